@@ -1,0 +1,75 @@
+use super::style::{Style, clip, word};
+use super::{Common, Reply};
+use crate::Outcome;
+use crate::command::info::AgentInfo;
+use crate::diagnostic::Result;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  rolebox info baker\n  rolebox info --json")]
+pub struct Arguments {
+    /// The agent [default: every agent]
+    id: Option<String>,
+}
+
+impl Arguments {
+    pub fn run(&self, common: &Common) -> Result<Reply> {
+        let Outcome { value: agents, diagnostics } = common.open()?.info(self.id.as_deref())?;
+        let text = |style| agents.iter().map(|agent| describe(style, agent)).collect::<Vec<_>>().join("\n");
+        Ok(Reply::new(diagnostics).with(common, "agents", &agents).text(common, text))
+    }
+}
+
+fn describe(style: Style, agent: &AgentInfo) -> String {
+    let listed = &agent.listed;
+    let mut out =
+        format!("{}  {}\n  {}\n", style.bold(&listed.id), clip(&listed.name, 80), clip(&listed.description, 400));
+    let hiding = |path: &str, hides: &[String]| match hides {
+        [] => path.to_owned(),
+        _ => format!("{path}, hides {}", hides.join(", ")),
+    };
+    let skills = agent.skills.iter().map(|it| vec![it.name.clone(), it.scope.to_owned(), hiding(&it.path, &it.hides)]);
+    let references = agent.references.iter().map(|it| vec![it.name.clone(), word(it.scope), it.path.clone()]);
+    let functions = agent.functions.iter().map(|it| {
+        let marks =
+            [(it.automatic, ", automatic"), (it.locked, ", locked")].map(|(is, mark)| if is { mark } else { "" });
+        vec![it.name.clone(), word(it.source) + &marks.concat(), hiding(it.path.as_deref().unwrap_or(""), &it.hides)]
+    });
+    let routes = agent.collaboration.iter().flat_map(|routing| &routing.routes);
+    let sections = [
+        ("defined in", vec![vec![listed.defined_in.join(" over ")]]),
+        ("settings", settings(agent)),
+        (
+            "access",
+            agent.settings.access.iter().map(|(tool, rule)| vec![tool.clone(), word(rule), String::new()]).collect(),
+        ),
+        ("subagents", agent.subagents.iter().map(|id| vec![id.clone()]).collect()),
+        (
+            "routes",
+            routes.map(|it| vec![format!("{} -> {}", it.from, it.to), it.label.clone().unwrap_or_default()]).collect(),
+        ),
+        ("skills", skills.collect()),
+        ("references", references.collect()),
+        ("functions", functions.collect()),
+    ];
+    for (title, rows) in sections.iter().filter(|(_, rows)| !rows.is_empty()) {
+        out += &format!("  {}\n{}", style.bold(title), style.table(4, rows));
+    }
+    out
+}
+
+fn settings(agent: &AgentInfo) -> Vec<Vec<String>> {
+    let serde_json::Value::Object(settings) = serde_json::json!(agent.settings) else { return Vec::new() };
+    let row = |(key, value): (&String, &serde_json::Value)| {
+        let origin = agent.origins.get(key.as_str()).map(|origin| match &origin.inherited_from {
+            Some(ancestor) => format!("inherited from {ancestor}, {}", origin.at),
+            None => origin.at.clone(),
+        });
+        vec![key.clone(), word(value), origin.unwrap_or_default()]
+    };
+    let shown = settings.iter().chain(&agent.extra).filter(|(key, value)| !value.is_null() && *key != "access");
+    [vec!["prompt".to_owned(), agent.prompt_file.clone()]]
+        .into_iter()
+        .filter(|row| !row[1].is_empty())
+        .chain(shown.map(row))
+        .collect()
+}

@@ -1,0 +1,32 @@
+use super::style::{Style, clip};
+use super::{Common, Reply};
+use crate::Outcome;
+use crate::command::info::Listed;
+use crate::diagnostic::Result;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  rolebox list")]
+pub struct Arguments {}
+
+impl Arguments {
+    pub fn run(&self, common: &Common) -> Result<Reply> {
+        let Outcome { value: agents, diagnostics } = common.open()?.list()?;
+        Ok(Reply::new(diagnostics).with(common, "agents", &agents).text(common, |style| tree(style, &agents)))
+    }
+}
+
+fn tree(style: Style, agents: &[Listed]) -> String {
+    let last_child: std::collections::HashMap<_, _> =
+        agents.iter().filter_map(|it| Some((it.parent.as_deref()?, &*it.id))).collect();
+    let is_last = |id: &str| id.rsplit_once("--").is_some_and(|(parent, _)| last_child.get(parent) == Some(&id));
+    let row = |agent: &Listed| {
+        let trunk = agent
+            .parent
+            .as_deref()
+            .filter(|parent| parent.contains("--"))
+            .map_or("", |parent| if is_last(parent) { "   " } else { "│  " });
+        let branch = agent.parent.as_ref().map_or("", |_| if is_last(&agent.id) { "└─ " } else { "├─ " });
+        vec![format!("{trunk}{branch}{}", agent.id), clip(&agent.description, 45), agent.defined_in.join(" over ")]
+    };
+    style.table(0, &agents.iter().map(row).collect::<Vec<_>>())
+}

@@ -1,0 +1,148 @@
+//! The command line. One file per command: parse arguments, call the library, print.
+
+mod build;
+mod clean;
+mod info;
+mod list;
+mod reply;
+mod show;
+mod style;
+
+use std::env;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+
+use crate::diagnostic::Result;
+use crate::project::{Home, Options, Project};
+use reply::Reply;
+
+/// Compiles AI agent definitions into system prompts and function state graphs.
+#[derive(Parser)]
+#[command(name = "rolebox", version, after_help = "Example:\n  rolebox init baker -y && rolebox build")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compile every role and workspace
+    Build(build::Arguments),
+    /// Print a prompt
+    Show(show::Arguments),
+    /// Show what an agent resolved to, and from where
+    Info(info::Arguments),
+    /// List roles, subagents and workspaces
+    List(list::Arguments),
+    /// Remove outputs and the cache, never memory
+    Clean(clean::Arguments),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+struct Common {
+    /// Use this folder as the root
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    root: Option<PathBuf>,
+    /// Output format: text, json, or one that the command's help names
+    #[arg(long, global = true, default_value = "text", hide_possible_values = true, ignore_case = true)]
+    format: Format,
+    /// Same as --format json
+    #[arg(long, global = true, conflicts_with = "format")]
+    json: bool,
+    /// Fail on warnings
+    #[arg(long, global = true)]
+    strict: bool,
+    /// Add the skills, functions and references of the user's folder
+    #[arg(long, global = true)]
+    global: bool,
+    /// Let sources name files in this folder outside the root [also: ROLEBOX_ALLOW_PATHS]
+    #[arg(long, value_name = "DIR", global = true)]
+    allow_path: Vec<PathBuf>,
+    /// Replace {env:NAME} with this variable's value [also: ROLEBOX_ENV]
+    #[arg(long, value_name = "NAME", global = true, value_delimiter = ',')]
+    env: Vec<String>,
+    /// Put absolute paths in prompts
+    #[arg(long, global = true)]
+    absolute_paths: bool,
+    /// Neither read nor write the cache
+    #[arg(long, global = true)]
+    no_cache: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Common {
+    fn options(&self) -> Options {
+        let listed = env::var("ROLEBOX_ENV").unwrap_or_default();
+        let names =
+            self.env.iter().map(String::as_str).chain(listed.split(',')).map(str::trim).filter(|name| !name.is_empty());
+        let paths = env::var_os("ROLEBOX_ALLOW_PATHS").unwrap_or_default();
+        Options {
+            root: self.root.clone(),
+            home: Home::from_env(),
+            global: self.global,
+            allow_paths: self.allow_path.iter().cloned().chain(env::split_paths(&paths)).collect(),
+            env: names.map(|name| (name.to_owned(), env::var(name).ok())).collect(),
+            absolute_paths: self.absolute_paths,
+            no_cache: self.no_cache,
+            strict: self.strict,
+            ..Options::default()
+        }
+    }
+
+    /// The process ends right after the command, so the project is never freed.
+    fn open(&self) -> Result<&'static Project> {
+        Ok(Box::leak(Box::new(Project::open(self.options())?)))
+    }
+}
+
+impl Command {
+    /// The formats that it has besides text and JSON.
+    fn formats(&self) -> &'static [Format] {
+        &[]
+    }
+
+    /// The lists that its JSON has even when it fails.
+    fn json_lists(&self) -> &'static [&'static str] {
+        match self {
+            Command::Build(_) => &["written", "removed", "drift"],
+            Command::Info(_) | Command::List(_) => &["agents"],
+            _ => &[],
+        }
+    }
+
+    fn run(&self, common: &Common) -> Result<Reply> {
+        match self {
+            Command::Build(arguments) => arguments.run(common),
+            Command::Show(arguments) => arguments.run(common),
+            Command::Info(arguments) => arguments.run(common),
+            Command::List(arguments) => arguments.run(common),
+            Command::Clean(arguments) => arguments.run(common),
+        }
+    }
+}
+
+/// Runs the `rolebox` program on the process's arguments.
+pub fn main() -> ExitCode {
+    let Cli { command, mut common } = Cli::parse();
+    if common.json {
+        common.format = Format::Json;
+    }
+    let formats = [&[Format::Text, Format::Json], command.formats()].concat();
+    if !formats.contains(&common.format) {
+        let names: Vec<_> =
+            formats.iter().filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned())).collect();
+        let message = format!("this command's formats are {}", names.join(", "));
+        Cli::command().error(clap::error::ErrorKind::InvalidValue, message).exit();
+    }
+    command.run(&common).unwrap_or_else(|error| Reply::failure(error, command.json_lists())).print(&common)
+}

@@ -1,0 +1,88 @@
+//! Printing: results to stdout, diagnostics and status to stderr, or one JSON document.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::style::Style;
+use super::{Common, Format};
+use crate::diagnostic::{Diagnostic, Error, Severity, count, fails, terminal};
+
+#[derive(Default)]
+pub struct Reply {
+    pub text: String,
+    pub json: Map<String, Value>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// The last line on stderr, before the count of diagnostics.
+    pub status: String,
+    /// Whether the command failed for a reason other than its diagnostics.
+    pub failed: bool,
+}
+
+impl Reply {
+    pub fn new(diagnostics: Vec<Diagnostic>) -> Reply {
+        Reply { diagnostics, ..Reply::default() }
+    }
+
+    pub fn failure(Error(diagnostics): Error, lists: &[&str]) -> Reply {
+        let json = lists.iter().map(|key| (key.to_string(), Value::Array(Vec::new()))).collect();
+        Reply { json, failed: true, ..Reply::new(diagnostics) }
+    }
+
+    /// Adds a key to the JSON document, if that is the format.
+    pub fn with(mut self, common: &Common, key: &str, value: impl Serialize) -> Reply {
+        if common.format == Format::Json {
+            self.json.insert(key.to_owned(), serde_json::to_value(value).unwrap_or_default());
+        }
+        self
+    }
+
+    /// Sets what stdout gets, unless the format is JSON.
+    pub fn text(mut self, common: &Common, text: impl FnOnce(Style) -> String) -> Reply {
+        if common.format != Format::Json {
+            self.text = text(Style::of(&io::stdout()));
+        }
+        self
+    }
+
+    pub fn status(self, status: impl Into<String>) -> Reply {
+        Reply { status: status.into(), ..self }
+    }
+
+    pub fn failed_if(self, failed: bool) -> Reply {
+        Reply { failed, ..self }
+    }
+
+    pub fn print(mut self, common: &Common) -> ExitCode {
+        let mut failed = self.failed || fails(&self.diagnostics, common.strict);
+        let mut status = String::new();
+        if common.format == Format::Json {
+            self.json.insert("diagnostics".to_owned(), self.diagnostics.iter().map(Diagnostic::to_json).collect());
+            self.text = format!("{:#}\n", Value::Object(self.json));
+        } else {
+            let _ = io::stderr()
+                .write_all(terminal::render(&self.diagnostics, Style::of(&io::stderr()).is_on()).as_bytes());
+            status = self.last_line();
+        }
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(self.text.as_bytes()).and_then(|()| stdout.flush()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => status.clear(),
+            Err(error) => (failed, status) = (true, format!("cannot write the output: {error}\n")),
+            Ok(()) => {}
+        }
+        let _ = io::stderr().write_all(status.as_bytes());
+        ExitCode::from(u8::from(failed))
+    }
+
+    fn last_line(&self) -> String {
+        let tally = |severity: Severity| {
+            let number = self.diagnostics.iter().filter(|d| d.severity == severity).count();
+            (number > 0).then(|| count(number, severity.name()))
+        };
+        let status = Some(self.status.clone()).filter(|status| !status.is_empty());
+        let parts: Vec<_> = [status, tally(Severity::Error), tally(Severity::Warning)].into_iter().flatten().collect();
+        if parts.is_empty() { String::new() } else { parts.join("; ") + "\n" }
+    }
+}

@@ -1,0 +1,117 @@
+//! `build`: compile everything, then change the outputs all at once or not at all.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use rustc_hash::FxHashSet;
+
+use super::jobs::Compile;
+use crate::diagnostic::{Diagnostic, Result, has_errors};
+use crate::output::private::{self, from_root, real_path};
+use crate::output::{Change, Folder, Mode, Plan};
+use crate::project::{Done, MANIFEST, Outcome, Project};
+use crate::resolve::role_of;
+use crate::source::path;
+
+/// What [`Project::build`] does besides compiling.
+#[derive(Clone, Debug, Default)]
+pub struct BuildOptions {
+    /// The output folder, in place of the root's setting. It may lie outside the root.
+    pub out: Option<PathBuf>,
+    /// Writes nothing, and reports what differs.
+    pub check: bool,
+    /// Replaces files that someone else wrote or edited.
+    pub force: bool,
+    /// After an error, still updates the roles that have none.
+    pub keep_going: bool,
+}
+
+/// What a build did. Paths are from the root.
+#[derive(Debug, Default)]
+pub struct Built {
+    /// How many prompts the sources give.
+    pub prompts: usize,
+    /// The files that were written.
+    pub written: Vec<String>,
+    /// The files that were removed because their source is gone.
+    pub removed: Vec<String>,
+    /// With `check`, the files that a build would write or remove.
+    pub drift: Vec<Change>,
+    /// Each role or workspace that was compiled rather than replayed from the cache.
+    pub rebuilt: Vec<Rebuilt>,
+}
+
+/// Why one role or workspace was compiled.
+#[derive(Debug, serde::Serialize)]
+pub struct Rebuilt {
+    /// Its folder.
+    pub source: String,
+    /// The first thing found that its trace no longer matched.
+    pub reason: String,
+    /// Its outputs that differed as a result.
+    pub outputs: Vec<String>,
+}
+
+impl Project {
+    /// Compiles the root and writes its outputs. After an error they stay as they were.
+    pub fn build(&self, options: &BuildOptions) -> Result<Outcome<Built>> {
+        let (units, mut diagnostics) = self.units();
+        if units.is_empty() && !has_errors(&diagnostics) {
+            return Err(self.nothing_to_build().into());
+        }
+        let mode = match options {
+            BuildOptions { check: true, .. } => Mode::Check,
+            BuildOptions { force: true, .. } => Mode::Force,
+            _ => Mode::Write,
+        };
+        // A root that cannot be locked is read-only, and can still be built into `--out`.
+        let _lock = (mode != Mode::Check).then(|| private::lock(&self.root, "build.lock").ok());
+        let out = match &options.out {
+            Some(out) => {
+                from_root(&self.root, &real_path(&std::path::absolute(out).map_err(|e| Diagnostic::io("use", out, e))?))
+            }
+            None => self.out_folder()?,
+        };
+        let folder = Folder::open(self.tree.clone(), &self.root, out, MANIFEST, mode)?;
+        let jobs: Vec<_> = units.into_iter().map(Compile).collect();
+        let done = self.run(&format!("build {}", folder.shown), &jobs, Some(&folder));
+
+        let mut built = Built { prompts: done.iter().map(|done| done.trace.summary).sum(), ..Built::default() };
+        let mut blocked = self.fails(&self.settle(diagnostics.clone()));
+        diagnostics.extend(done.iter().flat_map(Done::diagnostics));
+        if built.prompts == 0 && !has_errors(&diagnostics) {
+            return Err(self.nothing_to_build().into());
+        }
+        let has_failed = |done: &Done<usize>| {
+            done.diagnostics().next().is_some() && self.fails(&self.settle(done.diagnostics().collect()))
+        };
+        let failed: FxHashSet<&str> =
+            jobs.iter().zip(&done).filter(|(_, done)| has_failed(done)).map(|(job, _)| job.0.id()).collect();
+        let is_spared =
+            |output: &str| failed.contains(role_of(path::name(output).rsplit_once('.').map_or(output, |(id, _)| id)));
+        let sound = || jobs.iter().zip(&done).filter(|(job, _)| !failed.contains(job.0.id())).map(|(_, done)| done);
+        let plan = Plan::new(
+            &folder,
+            sound().flat_map(|done| &done.trace.outputs),
+            BTreeMap::new(),
+            sound().flat_map(|done| done.changes.clone()).collect(),
+            (!failed.is_empty()).then_some(&is_spared),
+        );
+        blocked |= !plan.problems.is_empty() || (!failed.is_empty() && !options.keep_going);
+        diagnostics.extend_from_slice(&plan.problems);
+
+        let (writes, removals) = plan.changes();
+        if mode == Mode::Check {
+            built.drift = writes.into_iter().chain(removals).collect();
+        } else if !blocked {
+            plan.commit()?;
+            built.written = writes.into_iter().map(|change| change.path).collect();
+            built.removed = removals.into_iter().map(|change| change.path).collect();
+        }
+        for (job, done) in jobs.iter().zip(done).filter(|(_, done)| done.trace.summary > 0) {
+            let outputs = done.changes.iter().map(|change| folder.show(&change.path)).collect();
+            built.rebuilt.extend(done.reason.map(|reason| Rebuilt { source: job.0.home.clone(), reason, outputs }));
+        }
+        Ok(Outcome { value: built, diagnostics: self.settle(diagnostics) })
+    }
+}

@@ -1,0 +1,40 @@
+//! `clean`: remove what builds made, and nothing else.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use crate::diagnostic::{Diagnostic, Error, Result};
+use crate::output::private::{self, PRIVATE};
+use crate::output::{Folder, Mode, Plan};
+use crate::project::{CACHE, Project};
+use crate::source::path;
+
+impl Project {
+    /// Removes the cache and every output that a manifest lists, and returns their paths.
+    ///
+    /// An edited output stops it, unless `force` is set. Memory and live state are never touched.
+    pub fn clean(&self, force: bool) -> Result<Vec<String>> {
+        let open = |(folder, manifest)| {
+            Folder::open(self.tree.clone(), &self.root, folder, manifest, if force { Mode::Force } else { Mode::Write })
+        };
+        let _lock = self.root.join(PRIVATE).exists().then(|| private::lock(&self.root, "build.lock")).transpose()?;
+        let folders = self.output_folders().into_iter().map(open).collect::<Result<Vec<_>, _>>()?;
+        let ours = folders.iter().filter(|folder| folder.has_manifest());
+        let plans: Vec<_> =
+            ours.map(|folder| Plan::new(folder, [].into_iter(), BTreeMap::new(), Vec::new(), None)).collect();
+        let problems: Vec<_> = plans.iter().flat_map(|plan| plan.problems.clone()).collect();
+        if !problems.is_empty() {
+            return Err(Error(problems));
+        }
+        let mut removed = Vec::new();
+        for plan in &plans {
+            removed.extend(plan.dissolve()?);
+        }
+        let cache = private::confine(&self.root, &path::join(PRIVATE, CACHE))?;
+        if self.root.join(&cache).exists() {
+            fs::remove_file(self.root.join(&cache)).map_err(|error| Diagnostic::io("remove", cache.as_ref(), error))?;
+            removed.push(cache);
+        }
+        Ok(removed)
+    }
+}

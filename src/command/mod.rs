@@ -1,0 +1,7 @@
+//! What each command does, as methods of `Project` that return plain data.
+
+pub mod build;
+pub mod clean;
+pub mod info;
+pub mod jobs;
+pub mod show;

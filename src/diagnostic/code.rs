@@ -1,0 +1,77 @@
+//! Every diagnostic code, with its default severity and meaning.
+
+use serde::{Deserialize, Serialize};
+
+/// How much a diagnostic matters. Only errors fail a command, unless it is strict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Something cannot be read or done as meant.
+    Error,
+    /// Something is probably not what its author wanted.
+    Warning,
+    /// Worth knowing.
+    Note,
+}
+
+impl Severity {
+    /// The lower-case word that outputs use.
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "note",
+        }
+    }
+}
+
+macro_rules! codes {
+    ($($variant:ident $name:literal $severity:ident $meaning:literal)*) => {
+        /// The kind of a diagnostic.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum Code { $(#[doc = $meaning] #[serde(rename = $name)] $variant),* }
+
+        impl Code {
+            /// Every code.
+            pub const ALL: &[Code] = &[$(Code::$variant),*];
+
+            /// The name that outputs and `rules` use.
+            pub fn name(self) -> &'static str { match self { $(Code::$variant => $name),* } }
+
+            /// The severity when no rule sets another.
+            pub fn severity(self) -> Severity { match self { $(Code::$variant => Severity::$severity),* } }
+
+            /// One sentence on what the code means.
+            pub fn meaning(self) -> &'static str { match self { $(Code::$variant => $meaning),* } }
+        }
+    };
+}
+
+codes! {
+    InvalidYaml "invalid-yaml" Error "The YAML does not parse, or has a key twice."
+    InvalidField "invalid-field" Error "A value has the wrong type or is out of range."
+    InvalidId "invalid-id" Error "A name cannot be an id, or two things share one."
+    InvalidTemplate "invalid-template" Error "A template does not parse or fails to render."
+    InvalidCondition "invalid-condition" Error "A condition is malformed or unknown."
+    InvalidCollaboration "invalid-collaboration" Error "A collaboration graph has an unknown name, no start or no end."
+    MissingFile "missing-file" Error "A named file does not exist."
+    MissingSkill "missing-skill" Error "A listed skill does not exist."
+    MissingFunction "missing-function" Error "A named function does not exist, or the agent lacks it."
+    TooDeep "too-deep" Error "Subagents nest more than three levels."
+    OutsideRoot "outside-root" Error "A path or symlink leads outside the root."
+    NotText "not-text" Error "A file is neither UTF-8 nor UTF-16 with a BOM, or is not a regular file."
+    TooLarge "too-large" Error "A size or nesting limit is exceeded."
+    OutputConflict "output-conflict" Error "A file that rolebox does not own is where an output belongs."
+    NothingToBuild "nothing-to-build" Error "The root has no role and no workspace."
+    UnknownId "unknown-id" Error "The command names something that does not exist."
+    Io "io-error" Error "The system refused a read or a write."
+    UnknownField "unknown-field" Warning "A key is not one that rolebox reads."
+    MissingField "missing-field" Warning "A name, description or prompt is absent."
+    MissingReference "missing-reference" Warning "A declared reference does not exist, and is skipped."
+    MissingTarget "missing-target" Warning "A function to turn on or off is not one of the agent's."
+    LooseFrontmatter "loose-frontmatter" Warning "A value is not valid YAML, and was taken as text."
+    CutByComment "cut-by-comment" Warning "YAML ends a value at ` #`, and text is lost."
+    ShadowedField "shadowed-field" Warning "A subagent's folder overrides the prompt of its list entry."
+    EnvNotAllowed "env-not-allowed" Warning "An `{env:NAME}` stays as typed."
+    SymlinkLoop "symlink-loop" Warning "A symlink leads back to itself or to a folder above it."
+}

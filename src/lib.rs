@@ -1,0 +1,28 @@
+//! rolebox compiles AI agent definitions into system prompts and function state graphs.
+//!
+//! ```text
+//! source → db → syntax → model → resolve → graph → render → target → output
+//! ```
+//!
+//! `project` opens a root and runs that pipeline, in parallel and from the `cache`. Each `command` is a method of
+//! [`Project`], and `cli` prints what it returns.
+
+#![forbid(unsafe_code)]
+
+mod cache;
+pub mod cli;
+mod command;
+mod db;
+mod diagnostic;
+mod model;
+mod output;
+mod project;
+mod render;
+mod resolve;
+mod source;
+mod syntax;
+
+pub use command::build::{BuildOptions, Built, Rebuilt};
+pub use diagnostic::{Code, Diagnostic, Error, Excerpt, Result, Severity};
+pub use output::{Change, Drift};
+pub use project::{Home, Options, Outcome, Project};

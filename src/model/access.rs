@@ -1,0 +1,156 @@
+//! `permission` and `tools`, and the one policy that they make together.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::syntax::fields::{Decoder, Field, as_boolean};
+
+/// From most to least permissive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Allow,
+    Ask,
+    Deny,
+}
+
+const ACTIONS: [(&str, Action); 3] = [("allow", Action::Allow), ("ask", Action::Ask), ("deny", Action::Deny)];
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        ACTIONS[self as usize].0
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum Rule {
+    Always(Action),
+    /// The last pattern that matches decides.
+    Patterns(IndexMap<String, Action>),
+}
+
+pub const DENY: Rule = Rule::Always(Action::Deny);
+
+/// Rules by tool name in lower case. `*` is every tool that has no rule of its own, and comes first.
+pub type Policy = IndexMap<String, Rule>;
+
+/// A `permission` or `tools` value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Access {
+    pub written: serde_json::Value,
+    pub policy: Policy,
+}
+
+impl Access {
+    pub fn permission(decoder: &mut Decoder, field: Field) -> Access {
+        let mut policy = Policy::new();
+        if !field.is_map() {
+            policy.extend(decoder.word(field, &ACTIONS).map(|action| ("*".to_owned(), Rule::Always(action))));
+        }
+        for entry in field.node.pairs().iter().map(Field::of).filter(|entry| !entry.is_null()) {
+            if let Some((_, action)) = ACTIONS.iter().find(|(word, _)| word.eq_ignore_ascii_case(entry.name)) {
+                decoder.names(entry).iter().for_each(|tool| add_listed(&mut policy, tool, *action));
+            } else if entry.is_map() {
+                let patterns =
+                    decoder.fields(entry).filter_map(|rule| Some((rule.name.to_owned(), action(decoder, rule)?)));
+                add(&mut policy, entry.name, Rule::Patterns(patterns.collect()));
+            } else if let Some(action) = action(decoder, entry) {
+                add(&mut policy, entry.name, Rule::Always(action));
+            }
+        }
+        Access { written: field.node.to_json(), policy }
+    }
+
+    pub fn tools(decoder: &mut Decoder, field: Field) -> Access {
+        let (mut written, mut policy) = (serde_json::Map::new(), Policy::new());
+        for entry in decoder.fields(field) {
+            if let Some(enabled) = decoder.boolean(entry) {
+                written.insert(entry.name.to_owned(), enabled.into());
+                add(&mut policy, entry.name, Rule::Always(if enabled { Action::Allow } else { Action::Deny }));
+            }
+        }
+        Access { written: written.into(), policy }
+    }
+}
+
+fn action(decoder: &mut Decoder, field: Field) -> Option<Action> {
+    match as_boolean(field.node) {
+        Some(allowed) => Some(if allowed { Action::Allow } else { Action::Deny }),
+        None => decoder.word(field, &ACTIONS),
+    }
+}
+
+/// An item of an `allow` or `deny` list: a tool, or `Tool(pattern)` as Claude Code writes it.
+fn add_listed(policy: &mut Policy, item: &str, action: Action) {
+    match item.strip_suffix(')').and_then(|item| item.split_once('(')) {
+        Some((tool, pattern)) => {
+            let pattern = pattern.strip_suffix(":*").map_or(pattern.to_owned(), |prefix| format!("{prefix}*"));
+            add(policy, tool, Rule::Patterns([(pattern, action)].into()));
+        }
+        None => add(policy, item, Rule::Always(action)),
+    }
+}
+
+/// Where one value names a tool twice, the stricter word wins.
+fn add(policy: &mut Policy, tool: &str, rule: Rule) {
+    let tool = tool.trim().to_lowercase();
+    let rule = match policy.get(&tool) {
+        Some(earlier) => stricter(earlier, &rule),
+        None => rule,
+    };
+    policy.insert(tool, rule);
+}
+
+/// A rule that grants nothing that either rule refuses.
+pub fn stricter(a: &Rule, b: &Rule) -> Rule {
+    if let (Rule::Always(a), Rule::Always(b)) = (a, b) {
+        return Rule::Always(*a.max(b));
+    }
+    if a == b || *a == DENY || *b == DENY {
+        return if *b == DENY { DENY } else { a.clone() };
+    }
+    let patterns = |rule: &Rule| match rule {
+        Rule::Always(action) => vec![("*".to_owned(), *action)],
+        Rule::Patterns(patterns) => patterns.clone().into_iter().collect(),
+    };
+    let mut all = [patterns(a), patterns(b)].concat();
+    all.sort_by_key(|(_, action)| *action);
+    let mut merged = IndexMap::new();
+    for (pattern, action) in all {
+        merged.shift_remove(&pattern);
+        merged.insert(pattern, action);
+    }
+    Rule::Patterns(merged)
+}
+
+/// Joins `permission` and `tools`, each with the depth of the agent that set it.
+///
+/// Where they disagree the deeper agent's word stands, and between equals the denial.
+pub fn combine(permission: Option<(&Access, usize)>, tools: Option<(&Access, usize)>) -> Policy {
+    let empty = Policy::new();
+    let (permitted, permission_depth) = permission.map_or((&empty, 0), |(access, depth)| (&access.policy, depth));
+    let (switched, tools_depth) = tools.map_or((&empty, 0), |(access, depth)| (&access.policy, depth));
+    let mut policy = Policy::new();
+    for tool in permitted.keys().chain(switched.keys()) {
+        let rule = match (rule_for(permitted, tool), rule_for(switched, tool)) {
+            (Some(rule), Some(&DENY)) if permission_depth > tools_depth => rule,
+            (_, Some(&DENY)) => &DENY,
+            (Some(&DENY), Some(enabled)) if tools_depth > permission_depth => enabled,
+            (Some(rule), _) | (None, Some(rule)) => rule,
+            (None, None) => continue,
+        };
+        policy.insert(tool.clone(), rule.clone());
+    }
+    policy.sort_by_key(|tool, _| (tool != "*", !tool.contains('*')));
+    policy
+}
+
+/// The rule that names `tool`, else the last wildcard that covers it.
+pub fn rule_for<'a>(policy: &'a Policy, tool: &str) -> Option<&'a Rule> {
+    let covers =
+        |name: &str| name.split_once('*').is_some_and(|(start, end)| tool.starts_with(start) && tool.ends_with(end));
+    policy.get(tool).or_else(|| {
+        policy.iter().filter(|(name, _)| covers(name)).max_by_key(|(name, _)| name.len()).map(|(_, rule)| rule)
+    })
+}

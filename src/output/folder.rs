@@ -1,0 +1,240 @@
+//! An output folder: what it holds now, and the staging of what it should hold.
+//!
+//! New files go to a staging folder inside it. They move into place only when the whole build has succeeded.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::manifest::{Manifest, is_same};
+use super::{Artifact, Change, Drift, Record};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::source::{Disk, Entry, Source, Stamp, path};
+
+const STAGING: &str = ".rolebox-staging";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Write,
+    /// Also replaces and removes files that someone else wrote or edited.
+    Force,
+    Check,
+}
+
+pub struct Folder {
+    /// From the root, or absolute if it lies outside.
+    pub shown: String,
+    pub(super) on_disk: PathBuf,
+    pub(super) manifest_name: &'static str,
+    pub(super) mode: Mode,
+    /// The tree to compare with. Writes always go to the disk.
+    tree: Arc<dyn Source>,
+    pub manifest: Manifest,
+    pub(super) manifest_state: ManifestState,
+    pub(super) existed: bool,
+}
+
+#[derive(PartialEq)]
+pub(super) enum ManifestState {
+    Absent,
+    Read,
+    Unreadable(String),
+}
+
+/// What is at an output's path.
+pub(super) enum Found {
+    Nothing,
+    File(Vec<u8>, Option<Stamp>),
+    /// A folder, symlink or device.
+    Other,
+}
+
+impl Folder {
+    pub fn open(
+        tree: Arc<dyn Source>,
+        root: &Path,
+        shown: String,
+        manifest_name: &'static str,
+        mode: Mode,
+    ) -> Result<Folder, Diagnostic> {
+        let existed = !matches!(tree.entry(&shown), Ok((Entry::Absent, _)));
+        let (on_disk, manifest) = (root.join(&shown), Manifest::default());
+        let mut folder = Folder {
+            shown,
+            on_disk,
+            manifest_name,
+            mode,
+            tree,
+            manifest,
+            manifest_state: ManifestState::Absent,
+            existed,
+        };
+        match folder.look(manifest_name)? {
+            Found::Nothing => {}
+            // Outputs are not synced, so a power cut can leave an empty file.
+            Found::File(bytes, _) if bytes.is_empty() => {}
+            Found::File(bytes, _) => match Manifest::parse(&bytes) {
+                Ok(manifest) => (folder.manifest, folder.manifest_state) = (manifest, ManifestState::Read),
+                Err(why) => folder.manifest_state = ManifestState::Unreadable(why),
+            },
+            Found::Other => folder.manifest_state = ManifestState::Unreadable("is not a regular file".to_owned()),
+        }
+        if mode != Mode::Check && existed {
+            folder.recover()?;
+        }
+        Ok(folder)
+    }
+
+    /// The outputs that the manifest in a folder of the disk lists, with those of a build that was cut short.
+    pub fn listed(folder: &Path, manifest_name: &str) -> impl Iterator<Item = String> + use<> {
+        let manifests =
+            [manifest_name.to_owned(), path::join(STAGING, manifest_name)].map(|name| read_manifest(folder, &name));
+        manifests.into_iter().flatten().flat_map(|manifest| manifest.outputs.into_keys())
+    }
+
+    /// A build stages its manifest before it moves anything. If it was killed, that tells which files are its own.
+    fn recover(&mut self) -> Result<(), Diagnostic> {
+        let staging = self.staging();
+        if staging.symlink_metadata().is_err() {
+            return Ok(());
+        }
+        if let Some(pending) = read_manifest(&staging, self.manifest_name) {
+            for (path, digest) in pending.outputs {
+                if self.manifest.outputs.get(&path) != Some(&digest)
+                    && matches!(self.look(&path)?, Found::File(bytes, _) if is_same(&bytes, &digest))
+                {
+                    self.manifest.outputs.insert(path, digest);
+                }
+            }
+            let recovered = path::join(STAGING, "recovered");
+            self.create(&self.on_disk.join(&recovered), &self.manifest.to_bytes(), false)?;
+            self.rename(&self.on_disk.join(recovered), self.manifest_name)?;
+            self.manifest_state = ManifestState::Read;
+        }
+        fs::remove_dir_all(&staging).map_err(|error| Diagnostic::io("remove", &staging, error))
+    }
+
+    pub fn has_manifest(&self) -> bool {
+        self.manifest_state == ManifestState::Read
+    }
+
+    pub fn show(&self, output: &str) -> String {
+        path::join(&self.shown, output)
+    }
+
+    pub(super) fn staging(&self) -> PathBuf {
+        self.on_disk.join(STAGING)
+    }
+
+    pub(super) fn look(&self, output: &str) -> Result<Found, Diagnostic> {
+        let path = self.show(output);
+        let read = || match self.tree.entry(&path)?.0 {
+            Entry::Absent => Ok(Found::Nothing),
+            Entry::File => {
+                self.tree.read(&path, usize::MAX).map(|contents| Found::File(contents.bytes, contents.stamp))
+            }
+            _ => Ok(Found::Other),
+        };
+        if self.existed {
+            read().map_err(|error: io::Error| Diagnostic::io("read", Path::new(&path), error))
+        } else {
+            Ok(Found::Nothing)
+        }
+    }
+
+    /// Whether the file still holds what was recorded. Brings the record's stamp up to date.
+    pub fn holds(&self, record: &mut Record) -> bool {
+        if record.stamp.is_some()
+            && self.tree.entry(&self.show(&record.path)).is_ok_and(|(_, stamp)| stamp == record.stamp)
+        {
+            return true;
+        }
+        let Ok(Found::File(bytes, stamp)) = self.look(&record.path) else { return false };
+        record.stamp = stamp;
+        is_same(&bytes, &record.digest)
+    }
+
+    /// Compares an artifact with the file in its place, and stages it if they differ.
+    pub fn offer(&self, artifact: Artifact) -> Result<(Record, Option<Change>), Diagnostic> {
+        let Artifact { path, bytes, executable } = artifact;
+        let digest = blake3::hash(&bytes).into();
+        let (drift, old) = match (self.look(&path)?, self.manifest.outputs.get(&path)) {
+            (Found::File(old, stamp), _) if old == bytes || is_same(&old, &digest) => {
+                return Ok((Record { path, digest, stamp }, None));
+            }
+            (Found::Nothing, _) => (Drift::Missing, Vec::new()),
+            (Found::File(old, _), Some(recorded)) if is_same(&old, recorded) => (Drift::Outdated, old),
+            (Found::File(old, _), Some(_)) => (Drift::Edited, old),
+            (Found::File(old, _), None) => (Drift::Foreign, old),
+            (Found::Other, _) => (Drift::Foreign, Vec::new()),
+        };
+        let text = |bytes: &[u8]| crate::source::text::decode(bytes).0.into_owned();
+        let texts = (self.mode == Mode::Check && drift != Drift::Missing).then(|| (text(&old), text(&bytes)));
+        if self.mode != Mode::Check {
+            self.stage(&path, &bytes, executable)?;
+        }
+        Ok((Record { path: path.clone(), digest, stamp: None }, Some(Change { path, drift, texts })))
+    }
+
+    pub(super) fn stage(&self, output: &str, bytes: &[u8], executable: bool) -> Result<(), Diagnostic> {
+        self.create(&self.staging().join(output), bytes, executable)
+            .map_err(|problem| problem.in_file(self.show(output)))
+    }
+
+    fn create(&self, file: &Path, bytes: &[u8], executable: bool) -> Result<(), Diagnostic> {
+        let mut options = fs::OpenOptions::new();
+        options.write(true).create_new(true);
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, if executable { 0o777 } else { 0o666 });
+        #[cfg(not(unix))]
+        let _ = executable;
+        let written = with_parent(file, || options.open(file)).and_then(|mut file| file.write_all(bytes));
+        written.map_err(|error| Diagnostic::io("write in", &self.on_disk, error))
+    }
+
+    pub(super) fn rename(&self, from: &Path, output: &str) -> Result<(), Diagnostic> {
+        let to = self.on_disk.join(output);
+        with_parent(&to, || fs::rename(from, &to)).map_err(|error| Diagnostic::io("write", &to, error))
+    }
+
+    /// Why a change may not be made, if it would destroy someone's work.
+    pub fn conflict(&self, change: &Change) -> Option<Diagnostic> {
+        let message = match change.drift {
+            Drift::Edited => "this output was edited after it was built",
+            Drift::Foreign => "this file is where an output belongs, and rolebox did not write it",
+            _ => return None,
+        };
+        let problem = Diagnostic::new(Code::OutputConflict, message).in_file(self.show(&change.path));
+        (self.mode == Mode::Write)
+            .then(|| problem.help("move your text into the sources or another file; `--force` discards it"))
+    }
+}
+
+impl Drop for Folder {
+    /// Whatever was staged and not moved is of no use, unless a manifest among it records a build that failed midway.
+    fn drop(&mut self) {
+        if self.mode != Mode::Check && !self.staging().join(self.manifest_name).exists() {
+            let _ = fs::remove_dir_all(self.staging());
+            if !self.existed {
+                let _ = fs::remove_dir(&self.on_disk);
+            }
+        }
+    }
+}
+
+fn read_manifest(folder: &Path, name: &str) -> Option<Manifest> {
+    let disk = Disk::new(folder);
+    disk.entry(name).ok().filter(|(entry, _)| *entry == Entry::File)?;
+    Manifest::parse(&disk.read(name, usize::MAX).ok()?.bytes).ok()
+}
+
+/// Runs `act`, and again after making the file's folder if that was missing.
+fn with_parent<T>(file: &Path, act: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    match (act(), file.parent()) {
+        (Err(error), Some(parent)) if error.kind() == ErrorKind::NotFound => {
+            fs::create_dir_all(parent).and_then(|()| act())
+        }
+        (result, _) => result,
+    }
+}

@@ -1,0 +1,69 @@
+//! The only writer of artifacts: ownership, atomic writes and drift. Knows nothing of what they mean.
+
+mod folder;
+mod manifest;
+mod plan;
+pub mod private;
+
+use serde::{Deserialize, Serialize};
+
+use crate::source::Stamp;
+pub use folder::{Folder, Mode};
+pub use plan::Plan;
+
+/// A file to be written, with its path from the output folder.
+pub struct Artifact {
+    pub path: String,
+    pub bytes: Vec<u8>,
+    pub executable: bool,
+}
+
+impl Artifact {
+    pub fn new(path: String, bytes: impl Into<Vec<u8>>) -> Artifact {
+        Artifact { path, bytes: bytes.into(), executable: false }
+    }
+}
+
+pub type Digest = [u8; 32];
+
+/// What is remembered of an artifact: enough to see that the file still holds it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub path: String,
+    pub digest: Digest,
+    pub stamp: Option<Stamp>,
+}
+
+/// How a file differs from what the sources give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Drift {
+    /// It does not exist.
+    Missing,
+    /// It is as a build left it, and the sources have moved on.
+    Outdated,
+    /// Someone changed it after a build wrote it.
+    Edited,
+    /// No build wrote it.
+    Foreign,
+    /// A build wrote it, and its source is gone.
+    Orphaned,
+}
+
+impl Drift {
+    /// The lower-case word that outputs use.
+    pub fn name(self) -> &'static str {
+        ["missing", "outdated", "edited", "foreign", "orphaned"][self as usize]
+    }
+}
+
+/// One file that a build would write or remove.
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// From the output folder while a build runs, and from the root in its report.
+    pub path: String,
+    /// Why it has to change.
+    pub drift: Drift,
+    /// What the file holds and what it should hold. Kept only when checking.
+    pub texts: Option<(String, String)>,
+}

@@ -1,0 +1,246 @@
+//! An opened root: its settings, its salsa database, and the cached running of work on it.
+
+mod discover;
+mod run;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError};
+
+use crate::db::{Database, Location, QueryLog, Reader, Traced, World};
+use crate::diagnostic::{Code, Diagnostic, Error, Result, has_errors};
+use crate::model::config::Config;
+use crate::output::Folder;
+use crate::output::private::{self, real_path};
+use crate::resolve::{self, Id};
+use crate::source::{Disk, Source, WithoutGenerated, path};
+use crate::syntax::env;
+pub use discover::{Home, nearest_root};
+pub use run::{CACHE, Done, Job, Product};
+
+pub const MANIFEST: &str = "manifest.json";
+const DEFAULT_OUT: &str = ".rolebox/build";
+
+/// How to open a root. The default reads nothing outside it.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The root. Without one, it is sought from the current folder up, and is else the user's folder.
+    pub root: Option<PathBuf>,
+    /// The user's folders, if they may be used.
+    pub home: Option<Home>,
+    /// Adds the user's skills, functions and references below the root's own.
+    pub global: bool,
+    /// Folders outside the root that sources may name.
+    pub allow_paths: Vec<PathBuf>,
+    /// The names that `{env:NAME}` may use, each with its value if it is set.
+    pub env: env::Allowed,
+    /// Puts absolute paths in prompts.
+    pub absolute_paths: bool,
+    /// Neither reads nor writes the cache on disk.
+    pub no_cache: bool,
+    /// Takes warnings for errors.
+    pub strict: bool,
+    /// Keeps the name of each query that runs, for [`Project::queries_run`].
+    pub log_queries: bool,
+}
+
+/// A value, with the diagnostics that came up on the way to it.
+#[derive(Debug)]
+pub struct Outcome<T> {
+    /// What was asked for. After an error it may be incomplete.
+    pub value: T,
+    /// Sorted, each once, with the root's `rules` applied.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// An opened root. Every command is one of its methods.
+pub struct Project {
+    pub(crate) root: PathBuf,
+    pub(crate) options: Options,
+    pub(crate) config: Config,
+    /// The tree, outputs included.
+    pub(crate) tree: Arc<dyn Source>,
+    pub(crate) db: Database,
+    world: Arc<World>,
+    log: Option<QueryLog>,
+}
+
+impl Project {
+    /// Finds the root and reads its `rolebox.yaml`.
+    pub fn open(options: Options) -> Result<Project> {
+        let root = find_root(&options)?;
+        Project::on(Arc::new(Disk::new(&root)), root, options)
+    }
+
+    pub(crate) fn on(tree: Arc<dyn Source>, root: PathBuf, options: Options) -> Result<Project> {
+        let real = |path: &Path| path::from_native(&real_path(&std::path::absolute(path).unwrap_or_default()));
+        let location = Location {
+            root: path::from_native(&root),
+            user_folder: options.home.as_ref().map(|home| real(&home.user_folder())),
+            packages: options.home.as_ref().map(|home| real(&home.packages())),
+            allowed: options
+                .allow_paths
+                .iter()
+                .filter(|path| !path.as_os_str().is_empty())
+                .map(|path| real(path))
+                .collect(),
+        };
+        let source = Arc::new(WithoutGenerated::new(tree.clone()));
+        let absolute_paths = options.absolute_paths || location.is_user_folder();
+        let world = Arc::new(World {
+            source: source.clone(),
+            location,
+            global: options.global,
+            absolute_paths,
+            env: options.env.clone(),
+        });
+        let log = options.log_queries.then(QueryLog::default);
+        let db = Database::new(world.clone(), log.clone());
+        let Traced { value: config, diagnostics, .. } = resolve::config(&db).clone();
+        if has_errors(&diagnostics) {
+            return Err(Error(diagnostics));
+        }
+        let project = Project { root, options, config, tree, db, world, log };
+        source.hide(project.output_folders().into_iter().map(|(folder, manifest)| {
+            let on_disk = project.root.join(&folder);
+            (folder, move || Folder::listed(&on_disk, manifest).collect())
+        }));
+        Ok(project)
+    }
+
+    /// The root's real path.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Reads again every file that was read. Only the queries that a change reaches will run again.
+    pub fn refresh(&mut self) {
+        self.db.refresh(|_| true);
+        self.config = resolve::config(&self.db).value.clone();
+    }
+
+    /// The names of the queries that ran since the last call, if [`Options::log_queries`] is set.
+    pub fn queries_run(&self) -> Vec<String> {
+        let keys =
+            self.log.iter().flat_map(|log| std::mem::take(&mut *log.lock().unwrap_or_else(PoisonError::into_inner)));
+        keys.map(|key| salsa::Database::ingredient_debug_name(&self.db, key.ingredient_index()).into_owned()).collect()
+    }
+
+    /// Each folder that builds write to, from the root, with the name of its manifest.
+    pub(crate) fn output_folders(&self) -> Vec<(String, &'static str)> {
+        self.out_folder().into_iter().map(|folder| (folder, MANIFEST)).collect()
+    }
+
+    pub(crate) fn out_folder(&self) -> Result<String, Diagnostic> {
+        match &self.config.out {
+            Some(out) => private::confine(&self.root, out).map_err(|problem| problem.at(&out.loc)),
+            None => private::confine(&self.root, DEFAULT_OUT),
+        }
+    }
+
+    /// Runs a query that needs no cache.
+    pub(crate) fn query<'db, T>(&'db self, query: impl FnOnce(&mut Reader<'db>) -> T) -> Outcome<T> {
+        let Traced { value, diagnostics, .. } = Reader::trace(&self.db, query);
+        Outcome { value, diagnostics: self.settle(diagnostics) }
+    }
+
+    /// Like `query`, and fails on any error.
+    pub(crate) fn try_query<'db, T>(
+        &'db self,
+        query: impl FnOnce(&mut Reader<'db>) -> Result<T, Diagnostic>,
+    ) -> Result<Outcome<T>> {
+        let Outcome { value, mut diagnostics } = self.query(query);
+        match value {
+            Ok(value) if !has_errors(&diagnostics) => return Ok(Outcome { value, diagnostics }),
+            Ok(_) => {}
+            Err(problem) => diagnostics.push(problem),
+        }
+        Err(Error(diagnostics))
+    }
+
+    /// Diagnostics as they are reported: with those of the settings, by the rules, and with no environment value.
+    pub(crate) fn settle(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        diagnostics.extend_from_slice(&resolve::config(&self.db).diagnostics);
+        diagnostics.iter_mut().for_each(|diagnostic| env::redact(diagnostic, &self.options.env));
+        self.config.apply_rules(&mut diagnostics);
+        diagnostics
+    }
+
+    /// Whether these settled diagnostics fail a command.
+    pub(crate) fn fails(&self, diagnostics: &[Diagnostic]) -> bool {
+        crate::diagnostic::fails(diagnostics, self.options.strict)
+    }
+
+    pub(crate) fn nothing_to_build(&self) -> Diagnostic {
+        let message = match self.world.location.is_user_folder() && self.options.root.is_none() {
+            true => "there is no role or workspace here, above here or in the user's folder",
+            false => "this root has no role and no workspace",
+        };
+        Diagnostic::new(Code::NothingToBuild, message).help("start one with `rolebox init`, or name a root with `-C`")
+    }
+
+    /// The agent that a command means, with its family's diagnostics reported. Without an id, the default role.
+    pub(crate) fn agent_id<'db>(&self, r: &mut Reader<'db>, id: Option<&str>) -> Result<Id<'db>, Diagnostic> {
+        let id = match id {
+            Some(id) => id.to_owned(),
+            None => self.default_role(r)?,
+        };
+        let family = r.take(resolve::family(r.db, Id::of(r.db, resolve::role_of(&id))));
+        if family.0.contains_key(&id) {
+            return Ok(Id::of(r.db, &id));
+        }
+        let (all, _) = r.apart(all_agent_ids);
+        let problem = Diagnostic::new(Code::UnknownId, format!("there is no agent `{id}`"));
+        Err(match all.iter().find(|known| known.ends_with(&format!("--{id}"))) {
+            _ if all.is_empty() => self.nothing_to_build(),
+            Some(known) => problem.help(format!("did you mean `{known}`?")),
+            None => problem.help("`rolebox list` shows every id").suggest(&id, all),
+        })
+    }
+
+    fn default_role(&self, r: &mut Reader) -> Result<String, Diagnostic> {
+        if let Some(id) =
+            self.local_setting("defaultRole")?.or(self.config.default_role.as_ref().map(|name| name.value.clone()))
+        {
+            return Ok(id);
+        }
+        let roles: Vec<String> = r.apart(all_agent_ids).0.into_iter().filter(|id| resolve::role_of(id) == id).collect();
+        match <[String; 1]>::try_from(roles) {
+            Ok([only]) => Ok(only),
+            Err(roles) if roles.is_empty() => Err(self.nothing_to_build()),
+            Err(_) => Err(Diagnostic::new(Code::UnknownId, "this root has several roles, and none is the default")
+                .help("name one from `rolebox list`, or set `default_role` in `rolebox.yaml`")),
+        }
+    }
+
+    /// `.rolebox/config.json`, the settings of this machine alone.
+    pub(crate) fn local_settings(&self) -> Result<serde_json::Map<String, serde_json::Value>, Diagnostic> {
+        let file = private::confine(&self.root, ".rolebox/config.json")?;
+        let Ok(bytes) = std::fs::read(self.root.join(&file)) else { return Ok(serde_json::Map::new()) };
+        serde_json::from_str(&crate::source::text::decode(&bytes).0).map_err(|error| {
+            Diagnostic::new(Code::InvalidField, format!("this is not a JSON object: {error}"))
+                .in_file(file)
+                .help("mend or delete it")
+        })
+    }
+
+    pub(crate) fn local_setting(&self, key: &str) -> Result<Option<String>, Diagnostic> {
+        Ok(self.local_settings()?.get(key).and_then(|value| value.as_str()).map(str::to_owned))
+    }
+}
+
+/// Every agent of the root, each parent before its children.
+pub fn all_agent_ids(r: &mut Reader) -> Vec<String> {
+    let roles = r.take(resolve::role_ids(r.db));
+    roles.iter().flat_map(|role| r.take(resolve::family(r.db, Id::of(r.db, role))).0.keys().cloned()).collect()
+}
+
+fn find_root(options: &Options) -> Result<PathBuf, Diagnostic> {
+    if let Some(root) = &options.root {
+        let real = root.read_dir().and_then(|_| std::path::absolute(root));
+        return real.map(|path| real_path(&path)).map_err(|error| Diagnostic::io("open the root", root, error));
+    }
+    let current =
+        std::env::current_dir().map_err(|error| Diagnostic::io("find the current folder", Path::new("."), error))?;
+    let users = || options.home.as_ref().map(|home| real_path(&home.user_folder()));
+    Ok(nearest_root(&current).map(Path::to_owned).or_else(users).unwrap_or(current))
+}

@@ -1,0 +1,142 @@
+//! An agent's system prompt.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::jinja;
+use super::templates::{Templates, root_templates};
+use crate::db::{Db, Reader, Traced};
+use crate::diagnostic::Diagnostic;
+use crate::resolve::{self, Brief, Id, Routing, Scope};
+use crate::source::{SIZE_LIMIT, path};
+
+/// A prompt, part by part.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Prompt {
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Part {
+    /// `prompt`, a block's tag, or a workspace's file.
+    pub name: Cow<'static, str>,
+    pub text: Arc<str>,
+}
+
+impl Prompt {
+    /// Adds a part, unless it is blank.
+    pub fn push(&mut self, name: impl Into<Cow<'static, str>>, text: impl Into<Arc<str>>) {
+        self.parts
+            .extend(Some(Part { name: name.into(), text: text.into() }).filter(|part| !part.text.trim().is_empty()));
+    }
+
+    /// The parts with a blank line between them, and one newline at the end.
+    pub fn text(&self) -> String {
+        let mut text = String::with_capacity(self.size());
+        for part in &self.parts {
+            text.extend([if text.is_empty() { "" } else { "\n" }, part.text.trim(), "\n"]);
+        }
+        text
+    }
+
+    fn size(&self) -> usize {
+        self.parts.iter().map(|part| part.text.len() + 2).sum()
+    }
+
+    pub fn check_size(&self) -> Result<(), Diagnostic> {
+        if self.size() > SIZE_LIMIT + 1 { Err(jinja::too_large()) } else { Ok(()) }
+    }
+}
+
+/// An agent's prompt, with everything that it rests on and every diagnostic about it.
+pub fn prompt<'db>(r: &mut Reader<'db>, id: Id<'db>) -> &'db Prompt {
+    r.take(resolve::agent(r.db, id));
+    r.take(render_prompt(r.db, id))
+}
+
+#[salsa::tracked]
+fn render_prompt(db: &dyn Db, id: Id<'_>) -> Traced<Prompt> {
+    Reader::trace(db, |r| {
+        let brief = resolve::brief(db, id);
+        let base = db.world().absolute_paths.then(|| r.location().root.as_str());
+        let mut prompt = Prompt::default();
+        prompt.push("prompt", brief.prompt.clone());
+        let rendered = blocks(&mut prompt, brief, r.take(root_templates(db)), base).and_then(|()| prompt.check_size());
+        if let Err(mut problem) = rendered {
+            problem.file.get_or_insert_with(|| brief.prompt_path.clone());
+            r.report(problem);
+        }
+        prompt
+    })
+}
+
+#[derive(Serialize)]
+struct ReferenceItem<'a> {
+    name: &'a str,
+    path: Cow<'a, str>,
+    description: &'a str,
+    scope: Scope,
+}
+
+#[derive(Serialize)]
+struct SkillItem<'a> {
+    name: &'a str,
+    description: &'a str,
+    scope: &'a str,
+    location: Cow<'a, str>,
+}
+
+#[derive(Serialize)]
+struct Collaborating<'a> {
+    id: &'a str,
+    routing: &'a Routing,
+}
+
+/// Appends the XML blocks. With a `base`, relative paths are written from there.
+pub fn blocks(prompt: &mut Prompt, brief: &Brief, templates: &Templates, base: Option<&str>) -> Result<(), Diagnostic> {
+    fn shown<'a>(base: Option<&str>, file: &'a str) -> Cow<'a, str> {
+        base.filter(|_| !path::is_absolute(file)).map_or(file.into(), |base| path::join(base, file).into())
+    }
+    let references = brief.references.iter().map(|(it, scope)| ReferenceItem {
+        name: &it.name,
+        path: shown(base, &it.file.shown),
+        description: &it.description,
+        scope: *scope,
+    });
+    list(prompt, templates, "available_references", "references", references.collect())?;
+    let skills = brief.skills.iter().map(|it| SkillItem {
+        name: &it.name,
+        description: &it.skill.description,
+        scope: it.scope(),
+        location: shown(base, &it.skill.file.shown),
+    });
+    list(prompt, templates, "available_skills", "skills", skills.collect())?;
+    list(prompt, templates, "available_subagents", "subagents", brief.subagents.iter().collect())?;
+    for (tag, routing) in
+        [("collaboration_graph", brief.routing.as_deref()), ("collaboration_role", brief.membership.as_ref())]
+    {
+        if let Some(routing) = routing {
+            prompt.push(tag, templates.render(&format!("{tag}.xml.j2"), Collaborating { id: &brief.id, routing })?);
+        }
+    }
+    Ok(())
+}
+
+/// Appends the block `tag`, whose template sees the items as `variable`. An empty block is left out.
+pub fn list<T: Serialize>(
+    prompt: &mut Prompt,
+    templates: &Templates,
+    tag: &'static str,
+    variable: &str,
+    items: Vec<T>,
+) -> Result<(), Diagnostic> {
+    if !items.is_empty() {
+        prompt.push(
+            tag,
+            templates.render(&format!("{tag}.xml.j2"), std::collections::BTreeMap::from([(variable, items)]))?,
+        );
+    }
+    Ok(())
+}

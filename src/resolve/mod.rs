@@ -1,0 +1,34 @@
+//! Names to definitions: discovery, lookup, merging and inheritance. Knows nothing of rendering.
+//!
+//! Each salsa query here returns a `Traced` value, so that its caller inherits what it read.
+
+mod agents;
+mod families;
+mod functions;
+mod lookup;
+mod parse;
+mod references;
+mod root;
+mod routing;
+mod skills;
+
+pub use agents::{Agent, Brief, Setting, agent, brief};
+pub use families::{Family, Member, family, member, role_of};
+pub use functions::{FunctionSet, Origin, function_set, hidden_functions};
+pub use references::{Reference, Scope};
+pub use root::{config, role_ids, roles_folder, root, visible};
+pub use routing::{Route, Routing};
+pub use skills::{ListedSkill, Skill, hidden_skills};
+
+/// The id of an agent or workspace, as the key of a query.
+#[salsa::interned]
+pub struct Id<'db> {
+    #[returns(deref)]
+    pub text: String,
+}
+
+impl<'db> Id<'db> {
+    pub fn of(db: &'db dyn crate::db::Db, id: &str) -> Id<'db> {
+        Id::new(db, id.to_owned())
+    }
+}
