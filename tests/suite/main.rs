@@ -1,0 +1,8 @@
+//! The one test binary. Everything goes through the `rolebox` program or the public API.
+
+mod cache;
+mod cases;
+mod incremental;
+mod outputs;
+mod parsers;
+mod sandbox;
