@@ -14,6 +14,7 @@ pub mod cli;
 mod command;
 mod db;
 mod diagnostic;
+mod graph;
 mod model;
 mod output;
 mod project;

@@ -1,11 +1,14 @@
 //! The command line. One file per command: parse arguments, call the library, print.
 
 mod build;
+mod check;
 mod clean;
+mod graph;
 mod info;
 mod list;
 mod reply;
 mod show;
+mod simulate;
 mod style;
 
 use std::env;
@@ -28,16 +31,34 @@ struct Cli {
     common: Common,
 }
 
-#[derive(Subcommand)]
-enum Command {
+macro_rules! commands {
+    ($($(#[$about:meta])* $variant:ident($arguments:ty),)*) => {
+        #[derive(Subcommand)]
+        enum Command { $($(#[$about])* $variant($arguments)),* }
+
+        impl Command {
+            fn run(&self, common: &Common) -> Result<Reply> {
+                match self { $(Command::$variant(arguments) => arguments.run(common)),* }
+            }
+        }
+    };
+}
+
+commands! {
     /// Compile every role and workspace
     Build(build::Arguments),
+    /// Report every problem, with the slower lints, and write nothing
+    Check(check::Arguments),
     /// Print a prompt
     Show(show::Arguments),
     /// Show what an agent resolved to, and from where
     Info(info::Arguments),
     /// List roles, subagents and workspaces
     List(list::Arguments),
+    /// Draw an agent's functions or subagents
+    Graph(graph::Arguments),
+    /// Play events through an agent's functions
+    Simulate(simulate::Arguments),
     /// Remove outputs and the cache, never memory
     Clean(clean::Arguments),
 }
@@ -78,6 +99,9 @@ struct Common {
 enum Format {
     Text,
     Json,
+    Mermaid,
+    Dot,
+    Svg,
 }
 
 impl Common {
@@ -108,25 +132,19 @@ impl Common {
 impl Command {
     /// The formats that it has besides text and JSON.
     fn formats(&self) -> &'static [Format] {
-        &[]
+        match self {
+            Command::Graph(_) => graph::FORMATS,
+            _ => &[],
+        }
     }
 
     /// The lists that its JSON has even when it fails.
     fn json_lists(&self) -> &'static [&'static str] {
         match self {
             Command::Build(_) => &["written", "removed", "drift"],
+            Command::Simulate(_) => &["steps"],
             Command::Info(_) | Command::List(_) => &["agents"],
             _ => &[],
-        }
-    }
-
-    fn run(&self, common: &Common) -> Result<Reply> {
-        match self {
-            Command::Build(arguments) => arguments.run(common),
-            Command::Show(arguments) => arguments.run(common),
-            Command::Info(arguments) => arguments.run(common),
-            Command::List(arguments) => arguments.run(common),
-            Command::Clean(arguments) => arguments.run(common),
         }
     }
 }

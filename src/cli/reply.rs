@@ -39,6 +39,14 @@ impl Reply {
         self
     }
 
+    /// Adds each field of a struct to the JSON document.
+    pub fn with_fields(mut self, common: &Common, value: impl Serialize) -> Reply {
+        if let Some(Ok(Value::Object(fields))) = (common.format == Format::Json).then(|| serde_json::to_value(value)) {
+            self.json.extend(fields);
+        }
+        self
+    }
+
     /// Sets what stdout gets, unless the format is JSON.
     pub fn text(mut self, common: &Common, text: impl FnOnce(Style) -> String) -> Reply {
         if common.format != Format::Json {

@@ -48,15 +48,14 @@ impl Job for Compile {
         &self.0.home
     }
 
-    fn home(&self) -> &str {
-        &self.0.home
-    }
-
     fn compile(&self, r: &mut Reader) -> Product<usize> {
         let mut artifacts = Vec::new();
         let agents = self.0.agents(r);
         for &id in &agents {
-            r.take(resolve::function_set(r.db, id));
+            artifacts.push(Artifact::new(
+                format!("graphs/{}.json", id.text(r.db)),
+                render::standalone_graph(r, id).to_json(),
+            ));
             artifacts.push(Artifact::new(format!("prompts/{}.md", id.text(r.db)), render::prompt(r, id).text()));
         }
         Product { artifacts, summary: agents.len() }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::World;
 use crate::diagnostic::{Code, Diagnostic, File};
-use crate::source::text::{Header, decode};
+use crate::source::text::{Header, UNDECODED, decode, not_text};
 use crate::source::{Entry, Listing, SIZE_LIMIT, Source, Stamp};
 
 /// Nearly every header fits in this many bytes.
@@ -97,7 +97,7 @@ fn load_text(source: &dyn Source, key: &Key) -> io::Result<(Fact, Option<Stamp>)
         return Ok((too_large("the file", &key.path), contents.stamp));
     }
     let fact = match decode(&contents.bytes) {
-        (text, false) => not_text(&key.path, &text),
+        (text, false) => Fact::Fault(Box::new(not_text(&key.path, &text))),
         (text, true) if key.aspect == Aspect::Text => Fact::Text(File::new(&key.path, &*text)),
         (text, true) => Fact::Text(File::new(&key.path, &text[..Header::of(&text).len()])),
     };
@@ -117,20 +117,11 @@ fn load_header(source: &dyn Source, path: &str, limit: usize) -> io::Result<(Fac
     let fact = if may_go_on && !contents.whole && limit < SIZE_LIMIT {
         return load_header(source, path, SIZE_LIMIT);
     } else if !all_text && text.contains(UNDECODED) {
-        not_text(path, text)
+        Fact::Fault(Box::new(not_text(path, text)))
     } else {
         Fact::Text(File::new(path, text))
     };
     Ok((fact, contents.stamp))
-}
-
-const UNDECODED: [char; 2] = [char::REPLACEMENT_CHARACTER, '\0'];
-
-fn not_text(path: &str, lossy: &str) -> Fact {
-    let at = lossy.find(UNDECODED).unwrap_or(0);
-    let problem = Diagnostic::new(Code::NotText, "this is neither UTF-8 nor UTF-16 with a BOM");
-    let loc = File::new(path, lossy).at(at..lossy.ceil_char_boundary(at + 1));
-    Fact::Fault(Box::new(problem.at(&loc).help("save the file as UTF-8")))
 }
 
 fn too_large(what: &str, path: &str) -> Fact {

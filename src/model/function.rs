@@ -10,7 +10,7 @@ use super::document::missing_description;
 use crate::diagnostic::{Code, Diagnostic, Loc, Spanned};
 use crate::syntax::condition::{self, Condition};
 use crate::syntax::fields::{Decoder, Field, Name, as_boolean};
-use crate::syntax::front_matter;
+use crate::syntax::{activation, front_matter};
 
 /// Every key. The first two are free text.
 pub const KEYS: [&str; 18] = [
@@ -157,6 +157,12 @@ impl Function {
             }
         }
         it.auto_activate.extend(starts_itself.map(|loc| Spanned { value: it.name.value.clone(), loc }));
+        if !activation::is_callable(&it.name) {
+            let problem =
+                Diagnostic::new(Code::InvalidId, format!("no `|prefix|` can name the function `{}`", it.name.value));
+            decoder
+                .report(problem.at(&it.name.loc).help("use letters, digits, `-` and `_` in its name").into_warning());
+        }
         if it.description.is_empty() {
             missing_description(decoder, "function");
         }
@@ -165,6 +171,25 @@ impl Function {
 
     pub fn is_built_in(&self) -> bool {
         self.name.loc.path() == BUILT_IN_PATH
+    }
+
+    /// Whether its gate is its way out, as with `plan`, rather than its way in.
+    pub fn exits_by_gate(&self) -> bool {
+        self.transitions.iter().any(|transition| transition.when.is_none())
+    }
+
+    /// Every artifact that it can store.
+    pub fn products(&self) -> impl Iterator<Item = &str> {
+        let captured = self.observe.iter().flat_map(|it| it.capture_artifact.iter().chain(&it.capture_payload_as));
+        self.produces.iter().map(|name| &name.value).chain(captured).map(String::as_str)
+    }
+
+    /// The artifacts that it produces and does not consume.
+    pub fn cleared_at_start(&self) -> impl Iterator<Item = &str> {
+        self.produces
+            .iter()
+            .map(|name| name.as_str())
+            .filter(|name| !self.consumes.iter().any(|other| other.value == *name))
     }
 
     /// Every condition in the header.

@@ -21,11 +21,8 @@ const MAX_LOADED_BYTES: usize = 8 << 20;
 pub trait Job: Hash + Sync {
     type Summary: Serialize + DeserializeOwned + Send + Sync;
 
-    /// Tells it from the other jobs of its run.
+    /// The folder that holds what only this job reads. It tells the job from the others of its run.
     fn key(&self) -> &str;
-
-    /// The folder that holds what only this job reads.
-    fn home(&self) -> &str;
 
     fn compile(&self, r: &mut Reader) -> Product<Self::Summary>;
 }
@@ -136,7 +133,7 @@ fn replay<J: Job>(
     if trace.context != context {
         return Err("the options or the day changed".to_owned());
     }
-    let mut restamped = verifier.verify(&mut trace.dependencies, job.home())?;
+    let mut restamped = verifier.verify(&mut trace.dependencies, job.key())?;
     for (folder, record) in folder.into_iter().cycle().zip(&mut trace.outputs) {
         let stamp = record.stamp;
         if !folder.holds(record) {

@@ -9,6 +9,7 @@ use super::jinja;
 use super::templates::{Templates, root_templates};
 use crate::db::{Db, Reader, Traced};
 use crate::diagnostic::Diagnostic;
+use crate::graph::{self, Event, Injected, State, Step};
 use crate::resolve::{self, Brief, Id, Routing, Scope};
 use crate::source::{SIZE_LIMIT, path};
 
@@ -50,21 +51,39 @@ impl Prompt {
     }
 }
 
-/// An agent's prompt, with everything that it rests on and every diagnostic about it.
+/// An agent's prompt as a conversation starts, with everything that it rests on and every diagnostic about it.
 pub fn prompt<'db>(r: &mut Reader<'db>, id: Id<'db>) -> &'db Prompt {
     r.take(resolve::agent(r.db, id));
+    r.take(graph::function_graph(r.db, id));
     r.take(render_prompt(r.db, id))
+}
+
+/// The prompt with the functions of `step` in place of the automatic ones.
+pub fn prompt_after<'db>(r: &mut Reader<'db>, id: Id<'db>, step: &Step) -> Result<Prompt, Diagnostic> {
+    let mut prompt = prompt(r, id).clone();
+    prompt.parts.retain(|part| part.name != "active_functions");
+    r.take(root_templates(r.db)).add_step(&mut prompt, step)?;
+    Ok(prompt)
+}
+
+/// The functions that are injected before anyone has said anything.
+#[salsa::tracked]
+fn opening_functions(db: &dyn Db, id: Id<'_>) -> Vec<Injected> {
+    let graph = &graph::function_graph(db, id).value;
+    if graph.automatic.is_empty() { Vec::new() } else { graph::step(graph, State::default(), &Event::Idle).1.injected }
 }
 
 #[salsa::tracked]
 fn render_prompt(db: &dyn Db, id: Id<'_>) -> Traced<Prompt> {
     Reader::trace(db, |r| {
-        let brief = resolve::brief(db, id);
+        let (brief, templates) = (resolve::brief(db, id), r.take(root_templates(db)));
         let base = db.world().absolute_paths.then(|| r.location().root.as_str());
         let mut prompt = Prompt::default();
         prompt.push("prompt", brief.prompt.clone());
-        let rendered = blocks(&mut prompt, brief, r.take(root_templates(db)), base).and_then(|()| prompt.check_size());
-        if let Err(mut problem) = rendered {
+        let opening = Step { injected: opening_functions(db, id).clone(), ..Step::default() };
+        if let Err(mut problem) =
+            blocks(&mut prompt, brief, templates, base).and_then(|()| templates.add_step(&mut prompt, &opening))
+        {
             problem.file.get_or_insert_with(|| brief.prompt_path.clone());
             r.report(problem);
         }

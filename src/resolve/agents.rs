@@ -9,7 +9,7 @@ use super::Id;
 use super::families::{Family, Member, member};
 use super::lookup::global;
 use super::references::{self, Folder, Reference, Scope};
-use super::routing::{Routing, routing};
+use super::routing::{Routing, collaboration};
 use super::skills::{self, ListedSkill};
 use crate::db::{Db, Miss, Place, Reader, Traced};
 use crate::diagnostic::{Code, Diagnostic, Loc, Spanned, nearest};
@@ -120,7 +120,7 @@ fn make_brief(r: &mut Reader, family: &Family, member: &Member) -> Brief {
         references: all_references(r, family, member, &skills),
         skills,
         subagents: family.children(member).map(subagent).collect(),
-        routing: r.take(routing(r.db, Id::of(r.db, &member.id))).clone(),
+        routing: r.take(collaboration(r.db, Id::of(r.db, &member.id))).clone(),
         membership: membership(r, member),
     }
 }
@@ -178,7 +178,7 @@ fn all_references(
 }
 
 fn membership(r: &mut Reader, member: &Member) -> Option<Routing> {
-    let whole = r.consult(routing(r.db, Id::of(r.db, member.parent.as_ref()?))).as_ref()?;
+    let whole = r.consult(collaboration(r.db, Id::of(r.db, member.parent.as_ref()?))).as_ref()?;
     let routes: Vec<_> =
         whole.routes.iter().filter(|route| route.from == member.id || route.to == member.id).cloned().collect();
     (!routes.is_empty()).then(|| Routing {

@@ -17,7 +17,7 @@ pub use families::{Family, Member, family, member, role_of};
 pub use functions::{FunctionSet, Origin, function_set, hidden_functions};
 pub use references::{Reference, Scope};
 pub use root::{config, role_ids, roles_folder, root, visible};
-pub use routing::{Route, Routing};
+pub use routing::{Routing, collaboration};
 pub use skills::{ListedSkill, Skill, hidden_skills};
 
 /// The id of an agent or workspace, as the key of a query.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use petgraph::algo::is_cyclic_directed;
+use petgraph::algo::toposort;
 use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::{Dfs, Walker};
 use rustc_hash::FxHashSet;
@@ -41,7 +41,7 @@ pub struct Route {
 }
 
 #[salsa::tracked]
-pub fn routing(db: &dyn Db, id: Id<'_>) -> Traced<Option<Arc<Routing>>> {
+pub fn collaboration(db: &dyn Db, id: Id<'_>) -> Traced<Option<Arc<Routing>>> {
     Reader::trace(db, |r| {
         let (family, parent) = member(r, id.text(db))?;
         let written = parent.key(|role| role.collaboration.as_ref())?;
@@ -77,7 +77,7 @@ impl Team<'_> {
             self.check_ends(written, &routes);
         }
         let among_subagents = routes.iter().filter(|route| route.from != self.parent.id && route.to != self.parent.id);
-        let has_cycle = is_cyclic_directed(&graph(among_subagents));
+        let has_cycle = toposort(&graph(among_subagents), None).is_err();
         Routing {
             parent: self.parent.id.clone(),
             topology: topology.map(str::to_owned),

@@ -1,7 +1,12 @@
 //! Bytes to text, and how much of a file its header takes.
 
 use std::borrow::Cow;
+use std::io::{self, Read};
 use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::diagnostic::{Code, Diagnostic, File};
 
 /// Decodes UTF-8, or UTF-16 with a BOM, with every line end as LF. Also tells whether the bytes were all text.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
@@ -48,4 +53,31 @@ impl Header {
             Header::Closed { body, .. } => *body,
         }
     }
+}
+
+/// Reads a file that the caller names on the command line, wherever it is. `-` is standard input.
+pub fn read_named(path: &Path) -> Result<Arc<File>, Diagnostic> {
+    const LIMIT: u64 = 64 << 20;
+    let mut bytes = Vec::new();
+    let read = match path.to_str() {
+        Some("-") => io::stdin().take(LIMIT + 1).read_to_end(&mut bytes),
+        _ => std::fs::File::open(path).and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes)),
+    };
+    let (name, size) = (super::path::from_native(path), read.map_err(|error| Diagnostic::io("read", path, error))?);
+    match decode(&bytes) {
+        _ if size as u64 > LIMIT => {
+            Err(Diagnostic::new(Code::TooLarge, "the file is larger than 64 MiB").in_file(name))
+        }
+        (text, true) => Ok(File::new(name, &*text)),
+        (lossy, false) => Err(not_text(&name, &lossy)),
+    }
+}
+
+/// What decoding leaves where the bytes were not text.
+pub const UNDECODED: [char; 2] = [char::REPLACEMENT_CHARACTER, '\0'];
+
+pub fn not_text(path: &str, lossy: &str) -> Diagnostic {
+    let at = lossy.find(UNDECODED).unwrap_or(0);
+    let problem = Diagnostic::new(Code::NotText, "this is neither UTF-8 nor UTF-16 with a BOM");
+    problem.at(&File::new(path, lossy).at(at..lossy.ceil_char_boundary(at + 1))).help("save the file as UTF-8")
 }

@@ -49,6 +49,16 @@ pub enum Atom {
     Custom(String, Option<String>),
 }
 
+impl Atom {
+    /// The artifact without which it is false.
+    pub fn artifact(&self) -> Option<&str> {
+        match self {
+            Atom::ArtifactExists(name) | Atom::PlanIncomplete(name) => Some(name),
+            _ => None,
+        }
+    }
+}
+
 impl Condition {
     pub fn holds(&self, truth: &impl Fn(&Atom) -> bool) -> bool {
         match self {

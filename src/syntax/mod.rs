@@ -1,9 +1,12 @@
 //! Parsers. Each takes text and returns a value with its diagnostics. None knows salsa or does I/O.
 
+pub mod activation;
 pub mod condition;
 pub mod env;
 pub mod fields;
 pub mod front_matter;
+pub mod message;
+pub mod shell;
 mod slips;
 pub mod yaml;
 

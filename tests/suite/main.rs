@@ -3,6 +3,7 @@
 mod cache;
 mod cases;
 mod incremental;
+mod machine;
 mod outputs;
 mod parsers;
 mod sandbox;
