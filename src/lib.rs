@@ -15,6 +15,7 @@ mod command;
 mod db;
 mod diagnostic;
 mod graph;
+mod memory;
 mod model;
 mod output;
 mod project;
@@ -24,6 +25,9 @@ mod source;
 mod syntax;
 
 pub use command::build::{BuildOptions, Built, Rebuilt};
+pub use command::show::Subject;
 pub use diagnostic::{Code, Diagnostic, Error, Excerpt, Result, Severity};
+pub use memory::{Entry, Memory};
+pub use model::workspace::Without;
 pub use output::{Change, Drift};
 pub use project::{Home, Options, Outcome, Project};

@@ -1,1 +1,2 @@
 default_role: baker
+workspaces: {shop: {baseline: counter}}

@@ -2,17 +2,27 @@ use super::style::{Style, clip, word};
 use super::{Common, Reply};
 use crate::Outcome;
 use crate::command::info::AgentInfo;
-use crate::diagnostic::Result;
+use crate::command::workspace::{FileInfo, WorkspaceInfo};
+use crate::diagnostic::{Result, quoted};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  rolebox info baker\n  rolebox info --json")]
 pub struct Arguments {
     /// The agent [default: every agent]
     id: Option<String>,
+    /// Describe a workspace: each file's size, what is cut and what is left out
+    #[arg(long, value_name = "ID", conflicts_with = "id")]
+    workspace: Option<Option<String>>,
 }
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Reply> {
+        if let Some(id) = &self.workspace {
+            let Outcome { value: workspace, diagnostics } = common.open()?.workspace_info(id.as_deref())?;
+            return Ok(Reply::new(diagnostics)
+                .with(common, "workspace", &workspace)
+                .text(common, |style| describe_workspace(style, &workspace)));
+        }
         let Outcome { value: agents, diagnostics } = common.open()?.info(self.id.as_deref())?;
         let text = |style| agents.iter().map(|agent| describe(style, agent)).collect::<Vec<_>>().join("\n");
         Ok(Reply::new(diagnostics).with(common, "agents", &agents).text(common, text))
@@ -21,7 +31,7 @@ impl Arguments {
 
 fn describe(style: Style, agent: &AgentInfo) -> String {
     let listed = &agent.listed;
-    let mut out =
+    let heading =
         format!("{}  {}\n  {}\n", style.bold(&listed.id), clip(&listed.name, 80), clip(&listed.description, 400));
     let hiding = |path: &str, hides: &[String]| match hides {
         [] => path.to_owned(),
@@ -35,7 +45,7 @@ fn describe(style: Style, agent: &AgentInfo) -> String {
         vec![it.name.clone(), word(it.source) + &marks.concat(), hiding(it.path.as_deref().unwrap_or(""), &it.hides)]
     });
     let routes = agent.collaboration.iter().flat_map(|routing| &routing.routes);
-    let sections = [
+    let parts = [
         ("defined in", vec![vec![listed.defined_in.join(" over ")]]),
         ("settings", settings(agent)),
         (
@@ -51,10 +61,7 @@ fn describe(style: Style, agent: &AgentInfo) -> String {
         ("references", references.collect()),
         ("functions", functions.collect()),
     ];
-    for (title, rows) in sections.iter().filter(|(_, rows)| !rows.is_empty()) {
-        out += &format!("  {}\n{}", style.bold(title), style.table(4, rows));
-    }
-    out
+    heading + &sections(style, &parts)
 }
 
 fn settings(agent: &AgentInfo) -> Vec<Vec<String>> {
@@ -72,4 +79,32 @@ fn settings(agent: &AgentInfo) -> Vec<Vec<String>> {
         .filter(|row| !row[1].is_empty())
         .chain(shown.map(row))
         .collect()
+}
+
+fn describe_workspace(style: Style, workspace: &WorkspaceInfo) -> String {
+    let file = |it: &FileInfo| {
+        let cut = it.cut.as_ref().map(|cut| match cut.headings.as_slice() {
+            [] => format!("the last {} are cut", cut.characters),
+            headings => format!("the last {} are cut, under {}", cut.characters, clip(&quoted(headings), 200)),
+        });
+        vec![it.path.clone(), format!("{} characters", it.characters), cut.unwrap_or_default()]
+    };
+    let mut left_out = Vec::new();
+    for run in workspace.left_out.chunk_by(|a, b| a.reason == b.reason) {
+        let reason = run[0].reason.explanation().to_owned();
+        match run {
+            [first, _, _, _, .., last] => {
+                left_out.push(vec![format!("{} files, {} to {}", run.len(), first.path, last.path), reason])
+            }
+            few => left_out.extend(few.iter().map(|it| vec![it.path.clone(), reason.clone()])),
+        }
+    }
+    let (day, baseline) = (workspace.day.as_deref().unwrap_or(""), workspace.baseline.as_deref().unwrap_or("built-in"));
+    let heading = format!("{}  on {day}, baseline {baseline}\n", style.bold(&workspace.id));
+    heading + &sections(style, &[("files", workspace.files.iter().map(file).collect()), ("left out", left_out)])
+}
+
+fn sections(style: Style, sections: &[(&str, Vec<Vec<String>>)]) -> String {
+    let filled = sections.iter().filter(|(_, rows)| !rows.is_empty());
+    filled.map(|(title, rows)| format!("  {}\n{}", style.bold(title), style.table(4, rows))).collect()
 }

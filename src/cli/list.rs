@@ -1,4 +1,4 @@
-use super::style::{Style, clip};
+use super::style::clip;
 use super::{Common, Reply};
 use crate::Outcome;
 use crate::command::info::Listed;
@@ -10,12 +10,18 @@ pub struct Arguments {}
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Reply> {
-        let Outcome { value: agents, diagnostics } = common.open()?.list()?;
-        Ok(Reply::new(diagnostics).with(common, "agents", &agents).text(common, |style| tree(style, &agents)))
+        let project = common.open()?;
+        let Outcome { value: agents, diagnostics } = project.list()?;
+        let workspaces = project.workspaces()?.value;
+        let rows: Vec<_> = tree(&agents).into_iter().chain(workspaces.iter().map(super::workspace::row)).collect();
+        Ok(Reply::new(diagnostics)
+            .with(common, "agents", &agents)
+            .with(common, "workspaces", &workspaces)
+            .text(common, |style| style.table(0, &rows)))
     }
 }
 
-fn tree(style: Style, agents: &[Listed]) -> String {
+fn tree(agents: &[Listed]) -> Vec<Vec<String>> {
     let last_child: std::collections::HashMap<_, _> =
         agents.iter().filter_map(|it| Some((it.parent.as_deref()?, &*it.id))).collect();
     let is_last = |id: &str| id.rsplit_once("--").is_some_and(|(parent, _)| last_child.get(parent) == Some(&id));
@@ -28,5 +34,5 @@ fn tree(style: Style, agents: &[Listed]) -> String {
         let branch = agent.parent.as_ref().map_or("", |_| if is_last(&agent.id) { "└─ " } else { "├─ " });
         vec![format!("{trunk}{branch}{}", agent.id), clip(&agent.description, 45), agent.defined_in.join(" over ")]
     };
-    style.table(0, &agents.iter().map(row).collect::<Vec<_>>())
+    agents.iter().map(row).collect()
 }

@@ -3,13 +3,16 @@
 mod build;
 mod check;
 mod clean;
+mod context;
 mod graph;
 mod info;
 mod list;
+mod memory;
 mod reply;
 mod show;
 mod simulate;
 mod style;
+mod workspace;
 
 use std::env;
 use std::path::PathBuf;
@@ -17,7 +20,7 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::project::{Home, Options, Project};
 use reply::Reply;
 
@@ -59,6 +62,12 @@ commands! {
     Graph(graph::Arguments),
     /// Play events through an agent's functions
     Simulate(simulate::Arguments),
+    /// Create, list and choose workspaces
+    Workspace(workspace::Arguments),
+    /// Store and find a workspace's memories
+    Memory(memory::Arguments),
+    /// Print a whole request for a workspace, within a token budget
+    Context(context::Arguments),
     /// Remove outputs and the cache, never memory
     Clean(clean::Arguments),
 }
@@ -90,6 +99,9 @@ struct Common {
     /// Put absolute paths in prompts
     #[arg(long, global = true)]
     absolute_paths: bool,
+    /// The day for workspaces' notes [default: by SOURCE_DATE_EPOCH, else today]
+    #[arg(long, value_name = "YYYY-MM-DD", global = true)]
+    date: Option<jiff::civil::Date>,
     /// Neither read nor write the cache
     #[arg(long, global = true)]
     no_cache: bool,
@@ -105,12 +117,13 @@ enum Format {
 }
 
 impl Common {
-    fn options(&self) -> Options {
+    fn options(&self) -> Result<Options> {
         let listed = env::var("ROLEBOX_ENV").unwrap_or_default();
         let names =
             self.env.iter().map(String::as_str).chain(listed.split(',')).map(str::trim).filter(|name| !name.is_empty());
         let paths = env::var_os("ROLEBOX_ALLOW_PATHS").unwrap_or_default();
-        Options {
+        Ok(Options {
+            date: self.date.map_or_else(source_date, |date| Ok(Some(date)))?,
             root: self.root.clone(),
             home: Home::from_env(),
             global: self.global,
@@ -120,13 +133,22 @@ impl Common {
             no_cache: self.no_cache,
             strict: self.strict,
             ..Options::default()
-        }
+        })
     }
 
     /// The process ends right after the command, so the project is never freed.
     fn open(&self) -> Result<&'static Project> {
-        Ok(Box::leak(Box::new(Project::open(self.options())?)))
+        Ok(Box::leak(Box::new(Project::open(self.options()?)?)))
     }
+}
+
+fn source_date() -> Result<Option<jiff::civil::Date>> {
+    let Some(text) = env::var("SOURCE_DATE_EPOCH").ok().filter(|text| !text.is_empty()) else { return Ok(None) };
+    let time = text.trim().parse().ok().and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
+    let time = time.ok_or_else(|| {
+        Diagnostic::new(Code::InvalidField, format!("SOURCE_DATE_EPOCH must be a number of seconds, not `{text}`"))
+    })?;
+    Ok(Some(jiff::tz::Offset::UTC.to_datetime(time).date()))
 }
 
 impl Command {

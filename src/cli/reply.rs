@@ -19,6 +19,8 @@ pub struct Reply {
     pub status: String,
     /// Whether the command failed for a reason other than its diagnostics.
     pub failed: bool,
+    /// Whether `text` is already the command's JSON document.
+    is_document: bool,
 }
 
 impl Reply {
@@ -55,6 +57,17 @@ impl Reply {
         self
     }
 
+    /// A list under `key` in JSON, and otherwise one item a line.
+    pub fn lines(self, common: &Common, key: &str, items: &[String]) -> Reply {
+        self.with(common, key, items)
+            .text(common, |_| items.iter().map(|item| terminal::printable(item) + "\n").collect())
+    }
+
+    /// Sets what stdout gets in every format.
+    pub fn document(self, text: String) -> Reply {
+        Reply { text, is_document: true, ..self }
+    }
+
     pub fn status(self, status: impl Into<String>) -> Reply {
         Reply { status: status.into(), ..self }
     }
@@ -66,7 +79,7 @@ impl Reply {
     pub fn print(mut self, common: &Common) -> ExitCode {
         let mut failed = self.failed || fails(&self.diagnostics, common.strict);
         let mut status = String::new();
-        if common.format == Format::Json {
+        if common.format == Format::Json && !self.is_document {
             self.json.insert("diagnostics".to_owned(), self.diagnostics.iter().map(Diagnostic::to_json).collect());
             self.text = format!("{:#}\n", Value::Object(self.json));
         } else {

@@ -1,24 +1,33 @@
+use super::workspace::Audience;
 use super::{Common, Reply};
-use crate::Outcome;
 use crate::diagnostic::Result;
+use crate::{Outcome, Subject};
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  rolebox show baker--taster")]
+#[command(
+    after_help = "Examples:\n  rolebox show baker --activate '|plan|'\n  rolebox show --workspace home --without user,memory"
+)]
 pub struct Arguments {
     /// The agent [default: the default role]
     id: Option<String>,
     /// Start functions first, as a message with this prefix would
     #[arg(long, value_name = "PREFIX")]
     activate: Option<String>,
+    /// Take this workspace's prompt, under the agent's if one is named
+    #[arg(long, value_name = "ID")]
+    workspace: Option<String>,
+    #[command(flatten)]
+    audience: Audience,
 }
 
 impl Arguments {
+    pub fn subject(&self) -> Subject<'_> {
+        let (agent, workspace, activate) = (self.id.as_deref(), self.workspace.as_deref(), self.activate.as_deref());
+        Subject { agent, workspace, activate, without: self.audience.without() }
+    }
+
     pub fn run(&self, common: &Common) -> Result<Reply> {
-        let (project, id) = (common.open()?, self.id.as_deref());
-        let Outcome { value: prompt, diagnostics } = match &self.activate {
-            Some(prefix) => project.show_activated(id, prefix)?,
-            None => project.show(id)?,
-        };
+        let Outcome { value: prompt, diagnostics } = common.open()?.show(&self.subject())?;
         Ok(Reply::new(diagnostics).with(common, "prompt", &prompt).text(common, |_| prompt))
     }
 }

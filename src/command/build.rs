@@ -1,17 +1,15 @@
 //! `build`: compile everything, then change the outputs all at once or not at all.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use rustc_hash::FxHashSet;
 
-use super::jobs::Compile;
+use super::jobs::{Compile, Unit};
 use crate::diagnostic::{Diagnostic, Result, has_errors};
+use crate::model::workspace::Day;
 use crate::output::private::{self, from_root, real_path};
 use crate::output::{Change, Folder, Mode, Plan};
 use crate::project::{Done, MANIFEST, Outcome, Project};
-use crate::resolve::role_of;
-use crate::source::path;
 
 /// What [`Project::build`] does besides compiling.
 #[derive(Clone, Debug, Default)]
@@ -55,7 +53,7 @@ pub struct Rebuilt {
 impl Project {
     /// Compiles the root and writes its outputs. After an error they stay as they were.
     pub fn build(&self, options: &BuildOptions) -> Result<Outcome<Built>> {
-        let (units, mut diagnostics) = self.units();
+        let (mut units, mut diagnostics) = self.units(|| Day::Of(self.today()));
         if units.is_empty() && !has_errors(&diagnostics) {
             return Err(self.nothing_to_build().into());
         }
@@ -73,6 +71,11 @@ impl Project {
             None => self.out_folder()?,
         };
         let folder = Folder::open(self.tree.clone(), &self.root, out, MANIFEST, mode)?;
+        // Committed outputs must pass on any later day.
+        for unit in units.iter_mut().filter(|unit| unit.day.is_some() && options.check && self.options.date.is_none()) {
+            let recorded = folder.manifest.days.get(&unit.prompt_path(unit.id())).and_then(|day| day.parse().ok());
+            unit.day = recorded.map(Day::Of).or(unit.day);
+        }
         let jobs: Vec<_> = units.into_iter().map(Compile).collect();
         let done = self.run(&format!("build {}", folder.shown), &jobs, Some(&folder));
 
@@ -85,16 +88,19 @@ impl Project {
         let has_failed = |done: &Done<usize>| {
             done.diagnostics().next().is_some() && self.fails(&self.settle(done.diagnostics().collect()))
         };
-        let failed: FxHashSet<&str> =
-            jobs.iter().zip(&done).filter(|(_, done)| has_failed(done)).map(|(job, _)| job.0.id()).collect();
-        let is_spared =
-            |output: &str| failed.contains(role_of(path::name(output).rsplit_once('.').map_or(output, |(id, _)| id)));
-        let sound = || jobs.iter().zip(&done).filter(|(job, _)| !failed.contains(job.0.id())).map(|(_, done)| done);
+        let failed: FxHashSet<_> =
+            jobs.iter().zip(&done).filter(|(_, done)| has_failed(done)).map(|(job, _)| job.0.owner()).collect();
+        let is_spared = |output: &str| failed.contains(&Unit::owner_of(output));
+        let sound = || jobs.iter().zip(&done).filter(|(job, _)| !failed.contains(&job.0.owner()));
+        let day_of = |(job, done): (&Compile, &Done<usize>)| match job.0.day? {
+            Day::Of(day) => Some((done.trace.outputs.first()?.path.clone(), day.to_string())),
+            Day::Newest => None,
+        };
         let plan = Plan::new(
             &folder,
-            sound().flat_map(|done| &done.trace.outputs),
-            BTreeMap::new(),
-            sound().flat_map(|done| done.changes.clone()).collect(),
+            sound().flat_map(|(_, done)| &done.trace.outputs),
+            sound().filter_map(day_of).collect(),
+            sound().flat_map(|(_, done)| done.changes.clone()).collect(),
             (!failed.is_empty()).then_some(&is_spared),
         );
         blocked |= !plan.problems.is_empty() || (!failed.is_empty() && !options.keep_going);

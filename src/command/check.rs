@@ -4,12 +4,13 @@ use super::jobs::{Compile, Unit};
 use crate::db::Reader;
 use crate::diagnostic::{Result, has_errors};
 use crate::graph::{self, analysis};
+use crate::model::workspace::Day;
 use crate::project::{Done, Job, Outcome, Product, Project};
 
 impl Project {
     /// Checks the whole root, and returns how many prompts it gives.
     pub fn check(&self) -> Result<Outcome<usize>> {
-        let (units, mut diagnostics) = self.units();
+        let (units, mut diagnostics) = self.units(|| Day::Of(self.today()));
         let done = self.run("check", &units.into_iter().map(Check).collect::<Vec<_>>(), None);
         let prompts = done.iter().map(|done| done.trace.summary).sum();
         diagnostics.extend(done.iter().flat_map(Done::diagnostics));

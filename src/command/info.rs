@@ -11,6 +11,7 @@ use crate::db::Reader;
 use crate::diagnostic::{Loc, Result, has_errors};
 use crate::model::access::Policy;
 use crate::model::role::Mode;
+use crate::model::workspace::Day;
 use crate::project::{Outcome, Project};
 use crate::resolve::{self, Family, Id, Member, Origin, Routing, Scope, Setting};
 
@@ -114,15 +115,18 @@ impl Project {
     }
 
     fn for_each_unit<T: Send>(&self, query: impl Fn(&mut Reader, &Unit) -> Vec<T> + Sync) -> Result<Outcome<Vec<T>>> {
-        let (units, mut diagnostics) = self.units();
-        let traced: Vec<_> =
-            units.par_iter().map_with(self.db.clone(), |db, unit| Reader::trace(db, |r| query(r, unit))).collect();
+        let (units, mut diagnostics) = self.units(|| Day::Newest);
+        let traced: Vec<_> = units
+            .par_iter()
+            .filter(|unit| unit.day.is_none())
+            .map_with(self.db.clone(), |db, unit| Reader::trace(db, |r| query(r, unit)))
+            .collect();
         let mut value = Vec::new();
         for traced in traced {
             value.extend(traced.value);
             diagnostics.extend(traced.diagnostics);
         }
-        if value.is_empty() && !has_errors(&diagnostics) {
+        if value.is_empty() && units.iter().all(|unit| unit.day.is_none()) && !has_errors(&diagnostics) {
             return Err(self.nothing_to_build().into());
         }
         Ok(Outcome { value, diagnostics: self.settle(diagnostics) })

@@ -28,8 +28,15 @@ impl Project {
 
     /// Plays a script: a list of events, or a scenario with its `events`.
     pub(crate) fn simulate(&self, id: &str, script: &Arc<File>) -> Result<Outcome<Played>> {
-        let root = yaml::parse_file(script)?;
-        let events = Event::list(script, root.get("events").unwrap_or(&root)).map_err(Error)?;
+        // JSON allows characters and escapes that YAML does not. YAML's parser is the one that gives positions.
+        let json = serde_json::from_str::<Vec<serde_json::Value>>(&script.text).ok();
+        let events = match json.and_then(|list| list.iter().map(|event| Event::from_json(event).ok()).collect()) {
+            Some(events) => events,
+            None => {
+                let root = yaml::parse_file(script)?;
+                Event::list(script, root.get("events").unwrap_or(&root)).map_err(Error)?
+            }
+        };
         let Outcome { value: graph, diagnostics } = self.runnable_graph(Some(id))?;
         Ok(Outcome { value: play(&graph, events)?, diagnostics })
     }

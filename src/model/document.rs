@@ -38,6 +38,7 @@ impl Declaration {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SkillHeader {
+    pub name: Option<String>,
     pub description: String,
     pub references: Vec<Declaration>,
 }
@@ -49,6 +50,7 @@ impl SkillHeader {
         decoder.check_comments(&header, &["name", "description"]);
         for field in decoder.fields(Field::root("the header", &header)) {
             match field.name {
+                "name" => skill.name = field.node.text().map(|name| name.trim().to_owned()),
                 "description" => skill.description = decoder.text(field).unwrap_or_default(),
                 "references" if field.is_map() => skill.references = Declaration::decode_all(decoder, field),
                 // Skills written for other tools list topics or links under this key.

@@ -6,3 +6,4 @@ pub mod config;
 pub mod document;
 pub mod function;
 pub mod role;
+pub mod workspace;

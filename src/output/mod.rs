@@ -1,15 +1,18 @@
 //! The only writer of artifacts: ownership, atomic writes and drift. Knows nothing of what they mean.
 
+pub mod durable;
 mod folder;
 mod manifest;
 mod plan;
 pub mod private;
+mod user_file;
 
 use serde::{Deserialize, Serialize};
 
 use crate::source::Stamp;
 pub use folder::{Folder, Mode};
 pub use plan::Plan;
+pub use user_file::UserFile;
 
 /// A file to be written, with its path from the output folder.
 pub struct Artifact {

@@ -6,6 +6,8 @@ mod run;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError};
 
+use jiff::civil::Date;
+
 use crate::db::{Database, Location, QueryLog, Reader, Traced, World};
 use crate::diagnostic::{Code, Diagnostic, Error, Result, has_errors};
 use crate::model::config::Config;
@@ -35,6 +37,8 @@ pub struct Options {
     pub env: env::Allowed,
     /// Puts absolute paths in prompts.
     pub absolute_paths: bool,
+    /// The day whose notes workspaces hold. Without one, today in the local zone.
+    pub date: Option<Date>,
     /// Neither reads nor writes the cache on disk.
     pub no_cache: bool,
     /// Takes warnings for errors.
@@ -69,6 +73,38 @@ impl Project {
     pub fn open(options: Options) -> Result<Project> {
         let root = find_root(&options)?;
         Project::on(Arc::new(Disk::new(&root)), root, options)
+    }
+
+    /// Like `open`, but where there is no root the current folder becomes one.
+    pub(crate) fn open_or_start(mut options: Options) -> Result<Project> {
+        let current = std::env::current_dir().unwrap_or_default();
+        let root = options.root.get_or_insert_with(|| nearest_root(&current).unwrap_or(&current).to_owned());
+        std::fs::create_dir_all(&root).map_err(|error| Diagnostic::io("create", root, error))?;
+        Project::open(options)
+    }
+
+    /// The options that open this same root again.
+    pub(crate) fn reopening(&self) -> Options {
+        Options { root: Some(self.root.clone()), ..self.options.clone() }
+    }
+
+    pub(crate) fn today(&self) -> Date {
+        self.options.date.unwrap_or_else(|| jiff::ZonedDateTime::now().date())
+    }
+
+    /// Where to write one of the user's own files: where it is in any letter case, through symlinks that stay in reach.
+    pub(crate) fn writable(&self, file: &str) -> Result<PathBuf, Diagnostic> {
+        let (folder, name) = (path::parent(file), path::name(file));
+        let siblings = self.root.join(folder).read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let respelled = siblings
+            .take_while(|_| self.root.join(file).symlink_metadata().is_err())
+            .find(|other| other.eq_ignore_ascii_case(name));
+        let file = respelled.map_or(file.to_owned(), |name| path::join(folder, &name.to_string_lossy()));
+        let (real, location) = (real_path(&self.root.join(&file)), &self.world.location);
+        if !location.is_user_folder() && !location.allowed.iter().any(|folder| real.starts_with(folder)) {
+            private::confine(&self.root, &file)?;
+        }
+        Ok(real)
     }
 
     pub(crate) fn on(tree: Arc<dyn Source>, root: PathBuf, options: Options) -> Result<Project> {

@@ -25,6 +25,9 @@ const EMBEDDED: &[(&str, &str)] = &embedded![
     "routes.xml.j2"
     "active_functions.xml.j2"
     "active_artifact.xml.j2"
+    "baseline.md.j2"
+    "workspace_skill.md.j2"
+    "workspace_note.md.j2"
 ];
 
 static DEFAULT: LazyLock<Arc<Environment<'static>>> = LazyLock::new(|| environment(BTreeMap::new()));

@@ -11,9 +11,10 @@ mod references;
 mod root;
 mod routing;
 mod skills;
+pub mod workspaces;
 
 pub use agents::{Agent, Brief, Setting, agent, brief};
-pub use families::{Family, Member, family, member, role_of};
+pub use families::{Family, Member, family, id_fault, member, role_of};
 pub use functions::{FunctionSet, Origin, function_set, hidden_functions};
 pub use references::{Reference, Scope};
 pub use root::{config, role_ids, roles_folder, root, visible};

@@ -4,6 +4,7 @@ mod cache;
 mod cases;
 mod incremental;
 mod machine;
+mod memory;
 mod outputs;
 mod parsers;
 mod sandbox;

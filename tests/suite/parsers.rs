@@ -2,6 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
+use rolebox::Subject;
 
 use crate::sandbox::{Sandbox, document, role, seeded};
 
@@ -70,7 +71,7 @@ proptest! {
         sandbox.write(files[0], role("skills: s\nfunctions: f"));
         files[1..].iter().for_each(|path| sandbox.write(path, document("Fine", "Body")));
         sandbox.write(files[file], if file == 0 { header } else { format!("---\n{header}\n---\nBody") });
-        let diagnostics = sandbox.project().show(Some("baker")).map_or_else(|error| error.0, |shown| shown.diagnostics);
+        let diagnostics = sandbox.project().show(&Subject::agent("baker")).map_or_else(|error| error.0, |shown| shown.diagnostics);
         for diagnostic in diagnostics {
             prop_assert!(diagnostic.excerpt.is_some(), "{diagnostic:?}");
             prop_assert!(file != 3 || !diagnostic.is_error(), "a reference can only warn: {diagnostic:?}");
@@ -83,7 +84,7 @@ proptest! {
         sandbox.write("roles/baker/role.yaml", role("skills: s"));
         let escaped: String = text.chars().map(|c| format!("\\U{:08x}", c as u32)).collect();
         sandbox.write("skills/s.md", document(&format!("\"a{escaped}z\""), ""));
-        let prompt = sandbox.project().show(Some("baker")).unwrap().value;
+        let prompt = sandbox.project().show(&Subject::agent("baker")).unwrap().value;
         let block = roxmltree::Document::parse(prompt.strip_prefix("You bake.\n\n").unwrap()).unwrap();
         let found = block.descendants().find(|node| node.has_tag_name("description")).unwrap().text().unwrap();
         let allowed = |c: &char| matches!(c, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..);
