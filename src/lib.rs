@@ -15,6 +15,7 @@ mod command;
 mod db;
 mod diagnostic;
 mod graph;
+mod lint;
 mod memory;
 mod model;
 mod output;
@@ -26,6 +27,7 @@ mod syntax;
 
 pub use command::build::{BuildOptions, Built, Rebuilt};
 pub use command::show::Subject;
+pub use command::test::Tested;
 pub use diagnostic::{Code, Diagnostic, Error, Excerpt, Result, Severity};
 pub use memory::{Entry, Memory};
 pub use model::workspace::Without;

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, TransactionBehavior};
 use rustc_hash::{FxHashMap, FxHasher};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -26,14 +26,27 @@ impl Store {
 
     /// Every row of a scope, still encoded.
     pub fn load(&mut self, scope: &str) -> FxHashMap<String, Vec<u8>> {
-        if self.connection.is_none() && !self.path.exists() {
-            return FxHashMap::default();
-        }
-        let rows = self.with(|connection| {
+        self.read(|connection| {
             let mut select = connection.prepare("SELECT key, data FROM traces WHERE scope = ?")?;
             select.query_map([scope], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
-        });
-        rows.unwrap_or_default()
+        })
+    }
+
+    /// The rows of a scope that have these keys.
+    pub fn get(&mut self, scope: &str, keys: &[String]) -> FxHashMap<String, Vec<u8>> {
+        self.read(|connection| {
+            let transaction = connection.transaction()?;
+            let mut select = transaction.prepare("SELECT key, data FROM traces WHERE scope = ? AND key = ?")?;
+            keys.iter()
+                .filter_map(|key| {
+                    select.query_one([scope, key], |row| Ok((row.get(0)?, row.get(1)?))).optional().transpose()
+                })
+                .collect()
+        })
+    }
+
+    fn read<T: Default>(&mut self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> T {
+        (self.connection.is_some() || self.path.exists()).then(|| self.with(work)).flatten().unwrap_or_default()
     }
 
     /// Writes the rows that have data, and deletes the others.

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
 use super::style::Style;
-use super::{Common, Reply};
+use super::{Common, Reply, Staged};
 use crate::diagnostic::{Result, count, fails};
 use crate::{BuildOptions, Built, Change, Outcome};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
+#[command(mut_arg("staged", |staged| staged.requires("check")))]
 #[command(
     after_help = "Examples:\n  rolebox build\n  rolebox build --check    # in CI: fail if the committed outputs are out of date"
 )]
@@ -25,16 +26,24 @@ pub struct Arguments {
     /// Say why each output was rebuilt
     #[arg(long)]
     explain: bool,
+    #[command(flatten)]
+    staged: Staged,
 }
 
 impl Arguments {
-    pub fn run(&self, common: &Common) -> Result<Reply> {
-        let options =
-            BuildOptions { out: self.out.clone(), check: self.check, force: self.force, keep_going: self.keep_going };
-        Ok(self.reply(common, common.open()?.build(&options)?))
+    pub fn checking() -> Arguments {
+        Arguments { check: true, ..Arguments::default() }
     }
 
-    fn reply(&self, common: &Common, Outcome { value: built, diagnostics }: Outcome<Built>) -> Reply {
+    pub fn options(&self) -> BuildOptions {
+        BuildOptions { out: self.out.clone(), check: self.check, force: self.force, keep_going: self.keep_going }
+    }
+
+    pub fn run(&self, common: &Common) -> Result<Reply> {
+        Ok(self.reply(common, self.staged.open(common)?.build(&self.options())?))
+    }
+
+    pub fn reply(&self, common: &Common, Outcome { value: built, diagnostics }: Outcome<Built>) -> Reply {
         let prompts = count(built.prompts, "prompt");
         let status = match (built.written.len(), built.removed.len(), built.drift.len()) {
             (_, _, stale @ 1..) => format!("{} out of date; run `rolebox build`", count(stale, "file")),

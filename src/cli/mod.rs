@@ -1,17 +1,25 @@
 //! The command line. One file per command: parse arguments, call the library, print.
 
+mod affected;
 mod build;
 mod check;
 mod clean;
+mod completions;
 mod context;
+mod diff;
+mod explain;
 mod graph;
+mod hook;
 mod info;
+mod init;
 mod list;
 mod memory;
 mod reply;
+mod schema;
 mod show;
 mod simulate;
 mod style;
+mod test;
 mod workspace;
 
 use std::env;
@@ -48,16 +56,26 @@ macro_rules! commands {
 }
 
 commands! {
+    /// Scaffold a role
+    Init(init::Arguments),
     /// Compile every role and workspace
     Build(build::Arguments),
     /// Report every problem, with the slower lints, and write nothing
     Check(check::Arguments),
+    /// Compare prompts, settings and scenarios with their golden files
+    Test(test::Arguments),
+    /// Show what changed in the compiled agents since a git revision
+    Diff(diff::Arguments),
     /// Print a prompt
     Show(show::Arguments),
     /// Show what an agent resolved to, and from where
     Info(info::Arguments),
     /// List roles, subagents and workspaces
     List(list::Arguments),
+    /// Show each part of a prompt with its source and tokens
+    Explain(explain::Arguments),
+    /// List the agents and workspaces that read some files
+    Affected(affected::Arguments),
     /// Draw an agent's functions or subagents
     Graph(graph::Arguments),
     /// Play events through an agent's functions
@@ -68,6 +86,12 @@ commands! {
     Memory(memory::Arguments),
     /// Print a whole request for a workspace, within a token budget
     Context(context::Arguments),
+    /// Install or run the git pre-commit hook
+    Hook(hook::Arguments),
+    /// Print a JSON Schema for editors
+    Schema(schema::Arguments),
+    /// Print a shell's completion script
+    Completions(completions::Arguments),
     /// Remove outputs and the cache, never memory
     Clean(clean::Arguments),
 }
@@ -114,6 +138,24 @@ enum Format {
     Mermaid,
     Dot,
     Svg,
+    Github,
+    Sarif,
+    Junit,
+    Markdown,
+}
+
+// `--staged`, for the commands that only read.
+#[derive(Args, Default)]
+struct Staged {
+    /// Read git's index instead of the working tree
+    #[arg(long)]
+    staged: bool,
+}
+
+impl Staged {
+    fn open(&self, common: &Common) -> Result<&'static Project> {
+        if self.staged { Ok(Box::leak(Box::new(Project::open_staged(common.options()?)?))) } else { common.open() }
+    }
 }
 
 impl Common {
@@ -156,6 +198,9 @@ impl Command {
     fn formats(&self) -> &'static [Format] {
         match self {
             Command::Graph(_) => graph::FORMATS,
+            Command::Check(_) => check::FORMATS,
+            Command::Test(_) => test::FORMATS,
+            Command::Diff(_) => diff::FORMATS,
             _ => &[],
         }
     }
@@ -165,6 +210,7 @@ impl Command {
         match self {
             Command::Build(_) => &["written", "removed", "drift"],
             Command::Simulate(_) => &["steps"],
+            Command::Diff(_) => &["changed"],
             Command::Info(_) | Command::List(_) => &["agents"],
             _ => &[],
         }

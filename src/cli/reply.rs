@@ -20,7 +20,9 @@ pub struct Reply {
     /// Whether the command failed for a reason other than its diagnostics.
     pub failed: bool,
     /// Whether `text` is already the command's JSON document.
-    is_document: bool,
+    pub is_document: bool,
+    /// Whether `text` already holds the diagnostics.
+    pub is_quiet: bool,
 }
 
 impl Reply {
@@ -68,6 +70,20 @@ impl Reply {
         Reply { text, is_document: true, ..self }
     }
 
+    pub fn quietly(self) -> Reply {
+        Reply { is_quiet: true, ..self }
+    }
+
+    /// This command and then another, as one reply.
+    pub fn and(mut self, next: Reply) -> Reply {
+        self.text += &next.text;
+        self.json.extend(next.json);
+        self.diagnostics.extend(next.diagnostics);
+        self.diagnostics.sort();
+        self.diagnostics.dedup();
+        Reply { status: format!("{}; {}", self.status, next.status), failed: self.failed || next.failed, ..self }
+    }
+
     pub fn status(self, status: impl Into<String>) -> Reply {
         Reply { status: status.into(), ..self }
     }
@@ -83,8 +99,10 @@ impl Reply {
             self.json.insert("diagnostics".to_owned(), self.diagnostics.iter().map(Diagnostic::to_json).collect());
             self.text = format!("{:#}\n", Value::Object(self.json));
         } else {
-            let _ = io::stderr()
-                .write_all(terminal::render(&self.diagnostics, Style::of(&io::stderr()).is_on()).as_bytes());
+            let _ = io::stderr().write_all(
+                terminal::render(if self.is_quiet { &[] } else { &self.diagnostics }, Style::of(&io::stderr()).is_on())
+                    .as_bytes(),
+            );
             status = self.last_line();
         }
         let mut stdout = io::stdout().lock();

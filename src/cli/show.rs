@@ -8,6 +8,13 @@ use crate::{Outcome, Subject};
     after_help = "Examples:\n  rolebox show baker --activate '|plan|'\n  rolebox show --workspace home --without user,memory"
 )]
 pub struct Arguments {
+    #[command(flatten)]
+    which: Which,
+}
+
+// The arguments that choose a prompt.
+#[derive(clap::Args)]
+pub struct Which {
     /// The agent [default: the default role]
     id: Option<String>,
     /// Start functions first, as a message with this prefix would
@@ -20,14 +27,16 @@ pub struct Arguments {
     audience: Audience,
 }
 
-impl Arguments {
+impl Which {
     pub fn subject(&self) -> Subject<'_> {
         let (agent, workspace, activate) = (self.id.as_deref(), self.workspace.as_deref(), self.activate.as_deref());
         Subject { agent, workspace, activate, without: self.audience.without() }
     }
+}
 
+impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Reply> {
-        let Outcome { value: prompt, diagnostics } = common.open()?.show(&self.subject())?;
+        let Outcome { value: prompt, diagnostics } = common.open()?.show(&self.which.subject())?;
         Ok(Reply::new(diagnostics).with(common, "prompt", &prompt).text(common, |_| prompt))
     }
 }

@@ -15,6 +15,8 @@ pub struct Style {
 }
 
 impl Style {
+    pub const PLAIN: Style = Style { colour: false };
+
     pub fn of(stream: &impl IsTerminal) -> Style {
         let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
         let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");

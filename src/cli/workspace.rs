@@ -64,7 +64,7 @@ pub fn row(workspace: &ListedWorkspace) -> Vec<String> {
     ]
 }
 
-/// `--without`, for the commands that print a workspace's prompt.
+// `--without`, for the commands that print a workspace's prompt.
 #[derive(clap::Args)]
 pub struct Audience {
     /// Leave these out of a workspace's prompt, for a shared audience

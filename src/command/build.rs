@@ -8,7 +8,7 @@ use super::jobs::{Compile, Unit};
 use crate::diagnostic::{Diagnostic, Result, has_errors};
 use crate::model::workspace::Day;
 use crate::output::private::{self, from_root, real_path};
-use crate::output::{Change, Folder, Mode, Plan};
+use crate::output::{Change, Folder, Mode, Ownership, Plan};
 use crate::project::{Done, MANIFEST, Outcome, Project};
 
 /// What [`Project::build`] does besides compiling.
@@ -70,29 +70,34 @@ impl Project {
             }
             None => self.out_folder()?,
         };
-        let folder = Folder::open(self.tree.clone(), &self.root, out, MANIFEST, mode)?;
+        let folder = Folder::open(self.tree.clone(), &self.root, out, Ownership::Manifest(MANIFEST), mode)?;
         // Committed outputs must pass on any later day.
         for unit in units.iter_mut().filter(|unit| unit.day.is_some() && options.check && self.options.date.is_none()) {
             let recorded = folder.manifest.days.get(&unit.prompt_path(unit.id())).and_then(|day| day.parse().ok());
             unit.day = recorded.map(Day::Of).or(unit.day);
         }
         let jobs: Vec<_> = units.into_iter().map(Compile).collect();
-        let done = self.run(&format!("build {}", folder.shown), &jobs, Some(&folder));
+        let mut done = self.run(&format!("build {}", folder.shown), &jobs, Some(&folder));
+        for (nth, problem) in self
+            .over_budget(jobs.iter().zip(&done).map(|(job, done)| (&job.0, done.trace.summary.as_slice())).collect())
+        {
+            done[nth].problems.push(problem);
+        }
 
-        let mut built = Built { prompts: done.iter().map(|done| done.trace.summary).sum(), ..Built::default() };
+        let mut built = Built { prompts: done.iter().map(|done| done.trace.summary.len()).sum(), ..Built::default() };
         let mut blocked = self.fails(&self.settle(diagnostics.clone()));
         diagnostics.extend(done.iter().flat_map(Done::diagnostics));
         if built.prompts == 0 && !has_errors(&diagnostics) {
             return Err(self.nothing_to_build().into());
         }
-        let has_failed = |done: &Done<usize>| {
+        let has_failed = |done: &Done<_>| {
             done.diagnostics().next().is_some() && self.fails(&self.settle(done.diagnostics().collect()))
         };
         let failed: FxHashSet<_> =
             jobs.iter().zip(&done).filter(|(_, done)| has_failed(done)).map(|(job, _)| job.0.owner()).collect();
         let is_spared = |output: &str| failed.contains(&Unit::owner_of(output));
         let sound = || jobs.iter().zip(&done).filter(|(job, _)| !failed.contains(&job.0.owner()));
-        let day_of = |(job, done): (&Compile, &Done<usize>)| match job.0.day? {
+        let day_of = |(job, done): (&Compile, &Done<_>)| match job.0.day? {
             Day::Of(day) => Some((done.trace.outputs.first()?.path.clone(), day.to_string())),
             Day::Newest => None,
         };
@@ -114,7 +119,7 @@ impl Project {
             built.written = writes.into_iter().map(|change| change.path).collect();
             built.removed = removals.into_iter().map(|change| change.path).collect();
         }
-        for (job, done) in jobs.iter().zip(done).filter(|(_, done)| done.trace.summary > 0) {
+        for (job, done) in jobs.iter().zip(done).filter(|(_, done)| !done.trace.summary.is_empty()) {
             let outputs = done.changes.iter().map(|change| folder.show(&change.path)).collect();
             built.rebuilt.extend(done.reason.map(|reason| Rebuilt { source: job.0.home.clone(), reason, outputs }));
         }

@@ -9,10 +9,10 @@ use serde_json::{Map, Value};
 use super::jobs::Unit;
 use crate::db::Reader;
 use crate::diagnostic::{Loc, Result, has_errors};
-use crate::model::access::Policy;
-use crate::model::role::Mode;
+use crate::model::function::BUILT_IN_PATH;
 use crate::model::workspace::Day;
 use crate::project::{Outcome, Project};
+use crate::render::settings::Settings;
 use crate::resolve::{self, Family, Id, Member, Origin, Routing, Scope, Setting};
 
 #[derive(Debug, Serialize)]
@@ -42,21 +42,6 @@ pub struct AgentInfo {
     /// The keys that are accepted and mean nothing to the compiler.
     #[serde(flatten)]
     pub extra: Map<String, Value>,
-}
-
-/// What a client is told about an agent besides its prompt.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Settings {
-    pub mode: Mode,
-    pub model: Option<String>,
-    pub variant: Option<String>,
-    pub color: Option<String>,
-    pub temperature: Option<f64>,
-    pub top_p: Option<f64>,
-    pub permission: Option<Value>,
-    pub tools: Option<Value>,
-    /// `permission` and `tools` together.
-    pub access: Policy,
 }
 
 #[derive(Debug, Serialize)]
@@ -143,25 +128,6 @@ fn listed(member: &Member) -> Listed {
     }
 }
 
-impl Settings {
-    pub fn of(agent: &resolve::Agent) -> Settings {
-        fn value<T: Clone>(setting: &Option<Setting<T>>) -> Option<T> {
-            setting.as_ref().map(|setting| setting.value.clone())
-        }
-        Settings {
-            mode: agent.mode,
-            model: value(&agent.model),
-            variant: value(&agent.variant),
-            color: value(&agent.color),
-            temperature: value(&agent.temperature),
-            top_p: value(&agent.top_p),
-            permission: value(&agent.permission).map(|access| access.written),
-            tools: value(&agent.tools).map(|access| access.written),
-            access: agent.policy.clone(),
-        }
-    }
-}
-
 fn origins(agent: &resolve::Agent, family: &Family, member: &Member) -> BTreeMap<&'static str, SettingOrigin> {
     fn place<T>(setting: &Option<Setting<T>>) -> Option<(&Loc, usize)> {
         setting.as_ref().map(|setting| (&setting.loc, setting.depth))
@@ -193,7 +159,7 @@ fn describe<'db>(r: &mut Reader<'db>, id: Id<'db>) -> Option<AgentInfo> {
             description: it.skill.description.clone(),
             scope: it.scope(),
             path: it.skill.file.shown.clone(),
-            hides: resolve::hidden_skills(r, member, &it.name),
+            hides: resolve::skill_files(r, member, &it.name).into_iter().skip(1).map(|file| file.shown).collect(),
         };
         brief.skills.iter().map(skill).collect()
     });
@@ -205,7 +171,11 @@ fn describe<'db>(r: &mut Reader<'db>, id: Id<'db>) -> Option<AgentInfo> {
             path: it.file.as_ref().map(|file| file.shown.clone()),
             automatic: set.automatic.contains(name),
             locked: set.locked.contains(name),
-            hides: resolve::hidden_functions(r, member, &it.listed),
+            hides: resolve::function_files(r, member, &it.listed)
+                .into_iter()
+                .skip(1)
+                .map(|file| file.map_or(BUILT_IN_PATH.to_owned(), |it| it.shown))
+                .collect(),
         });
         functions.collect()
     });

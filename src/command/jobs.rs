@@ -1,5 +1,6 @@
 //! The root divided into the pieces that are compiled and cached one by one.
 
+use super::budget::Measure;
 use crate::db::Reader;
 use crate::diagnostic::Diagnostic;
 use crate::model::workspace::{Day, Without};
@@ -34,16 +35,21 @@ impl Unit {
         r.take(workspace(r.db, Id::of(r.db, self.id()), self.day?)).as_ref()
     }
 
-    /// Each of its prompts, by id.
-    pub fn prompts(&self, r: &mut Reader) -> Vec<(String, Prompt)> {
+    /// The id of each of its prompts.
+    pub fn ids(&self, r: &mut Reader) -> Vec<String> {
+        let agents = self.agents(r).into_iter().map(|id| id.text(r.db).to_owned()).collect();
+        self.workspace(r).map_or(agents, |_| vec![self.id().to_owned()])
+    }
+
+    pub fn prompt(&self, r: &mut Reader, id: &str) -> Prompt {
         match self.workspace(r) {
-            Some(workspace) => {
-                vec![(self.id().to_owned(), render::workspace_prompt(r, workspace, None, Without::default()))]
-            }
-            None => {
-                self.agents(r).into_iter().map(|id| (id.text(r.db).to_owned(), render::prompt(r, id).clone())).collect()
-            }
+            Some(workspace) => render::workspace_prompt(r, workspace, None, Without::default()),
+            None => render::prompt(r, Id::of(r.db, id)).clone(),
         }
+    }
+
+    pub fn prompts(&self, r: &mut Reader) -> Vec<(String, Prompt)> {
+        self.ids(r).into_iter().map(|id| (id.clone(), self.prompt(r, &id))).collect()
     }
 
     /// Where the prompt of one of its ids goes, in an output folder.
@@ -78,27 +84,30 @@ impl Project {
     }
 }
 
-/// Compiles a unit into what `build` writes. Its summary is the number of prompts.
+/// Compiles a unit into what `build` writes.
 #[derive(Hash)]
 pub struct Compile(pub Unit);
 
 impl Job for Compile {
-    type Summary = usize;
+    type Summary = Vec<Measure>;
 
     fn key(&self) -> &str {
         &self.0.home
     }
 
-    fn compile(&self, r: &mut Reader) -> Product<usize> {
-        let prompts = self.0.prompts(r);
-        let mut artifacts: Vec<_> =
-            prompts.iter().map(|(id, prompt)| Artifact::new(self.0.prompt_path(id), prompt.text())).collect();
+    fn compile(&self, r: &mut Reader) -> Product<Vec<Measure>> {
+        let (mut artifacts, mut summary) = (Vec::new(), Vec::new());
+        for (id, prompt) in self.0.prompts(r) {
+            let (path, text) = (self.0.prompt_path(&id), prompt.text());
+            summary.push(Measure::of(r, id, &text));
+            artifacts.push(Artifact::new(path, text));
+        }
         for id in self.0.agents(r) {
             artifacts.push(Artifact::new(
                 format!("graphs/{}.json", id.text(r.db)),
                 render::standalone_graph(r, id).to_json(),
             ));
         }
-        Product { artifacts, summary: prompts.len() }
+        Product { artifacts, summary }
     }
 }

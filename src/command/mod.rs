@@ -1,12 +1,21 @@
 //! What each command does, as methods of `Project` that return plain data.
 
+pub mod affected;
+pub mod budget;
 pub mod build;
 pub mod check;
 pub mod clean;
 pub mod context;
+pub mod diff;
+pub mod explain;
 pub mod graph;
+pub mod hook;
 pub mod info;
+pub mod init;
 pub mod jobs;
+pub mod schema;
 pub mod show;
 pub mod simulate;
+pub mod snapshot;
+pub mod test;
 pub mod workspace;

@@ -113,9 +113,9 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
-    /// The text that the diagnostic points at.
-    pub fn marked(&self) -> &str {
-        self.text.get(self.start..self.end).unwrap_or("")
+    /// The column after the last marked one.
+    pub fn end_column(&self) -> usize {
+        self.column + self.text.get(self.start..self.end).map_or(0, |marked| marked.chars().count())
     }
 }
 

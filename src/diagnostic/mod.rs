@@ -1,5 +1,6 @@
 //! Diagnostics as plain data. The submodules are views of it.
 
+pub mod ci;
 mod code;
 mod location;
 pub mod terminal;
@@ -84,7 +85,7 @@ impl Diagnostic {
             "file": self.file,
             "line": excerpt.map(|e| e.line),
             "column": excerpt.map(|e| e.column),
-            "end_column": excerpt.map(|e| e.column + e.marked().chars().count()),
+            "end_column": excerpt.map(Excerpt::end_column),
             "help": self.help,
         })
     }

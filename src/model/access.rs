@@ -1,9 +1,10 @@
 //! `permission` and `tools`, and the one policy that they make together.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use crate::syntax::fields::{Decoder, Field, as_boolean};
+use crate::syntax::shell;
 
 /// From most to least permissive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -146,11 +147,50 @@ pub fn combine(permission: Option<(&Access, usize)>, tools: Option<(&Access, usi
     policy
 }
 
-/// The rule that names `tool`, else the last wildcard that covers it.
+/// The rule that names `tool`, else the longest wildcard that covers it.
 pub fn rule_for<'a>(policy: &'a Policy, tool: &str) -> Option<&'a Rule> {
-    let covers =
-        |name: &str| name.split_once('*').is_some_and(|(start, end)| tool.starts_with(start) && tool.ends_with(end));
-    policy.get(tool).or_else(|| {
-        policy.iter().filter(|(name, _)| covers(name)).max_by_key(|(name, _)| name.len()).map(|(_, rule)| rule)
-    })
+    let wildcards = policy.iter().filter(|(name, _)| shell::matches(name, tool));
+    policy.get(tool).or_else(|| wildcards.max_by_key(|(name, _)| name.len()).map(|(_, rule)| rule))
+}
+
+/// What `after` grants that `before` did not, each as `tool: before → after`.
+pub fn widened(before: &Policy, after: &Policy) -> Vec<String> {
+    // A client's default may ask, and may not.
+    let rank = |action: Option<Action>| action.map_or(1, |action| action as usize * 2);
+    let mut found = Vec::new();
+    for tool in before.keys().chain(after.keys()).collect::<IndexSet<_>>() {
+        let rules = [before, after].map(|policy| rule_for(policy, tool));
+        let written = rules.iter().flat_map(|rule| {
+            if let Some(Rule::Patterns(patterns)) = rule {
+                Vec::from_iter(patterns.keys().map(String::as_str))
+            } else {
+                vec![]
+            }
+        });
+        for pattern in ["*"].into_iter().chain(written).collect::<IndexSet<_>>() {
+            let [was, is] = [before, after].map(|policy| {
+                [rule_for(policy, tool), policy.get("*")].into_iter().find_map(|rule| rule?.action_for(pattern))
+            });
+            if rank(is) < rank(was) {
+                let [was, is] = [was, is].map(|action| action.map_or("default", Action::name));
+                found.push(if pattern == "*" {
+                    format!("{tool}: {was} → {is}")
+                } else {
+                    format!("{tool}({pattern}): {was} → {is}")
+                });
+            }
+        }
+    }
+    found
+}
+
+impl Rule {
+    fn action_for(&self, argument: &str) -> Option<Action> {
+        match self {
+            Rule::Always(action) => Some(*action),
+            Rule::Patterns(patterns) => {
+                patterns.iter().rev().find(|(pattern, _)| shell::matches(pattern, argument)).map(|(_, action)| *action)
+            }
+        }
+    }
 }

@@ -109,6 +109,11 @@ impl Config {
         it
     }
 
+    /// The tokens that the last matching glob allows.
+    pub fn budget(&self, id: &str) -> Option<&Spanned<u64>> {
+        self.budgets.iter().rev().find(|budget| budget.ids.is_match(id)).map(|budget| &budget.tokens)
+    }
+
     /// Gives each diagnostic the severity that `rules` asks for, and sorts them, each once.
     pub fn apply_rules(&self, diagnostics: &mut Vec<Diagnostic>) {
         diagnostics.retain_mut(|diagnostic| match self.rules.get(&diagnostic.code) {

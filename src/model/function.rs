@@ -47,7 +47,7 @@ pub const OBSERVER_KEYS: [&str; 10] = [
     "sync_todos",
 ];
 
-/// Stands where a built-in function's path would.
+/// Stands where the folder of what is embedded would.
 pub const BUILT_IN_PATH: &str = "built-in";
 
 /// No function, and no set of them together, continues more often without a user's message.
@@ -170,7 +170,7 @@ impl Function {
     }
 
     pub fn is_built_in(&self) -> bool {
-        self.name.loc.path() == BUILT_IN_PATH
+        crate::source::path::parent(self.name.loc.path()) == BUILT_IN_PATH
     }
 
     /// Whether its gate is its way out, as with `plan`, rather than its way in.

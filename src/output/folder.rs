@@ -5,11 +5,14 @@
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashSet;
 
 use super::manifest::{Manifest, is_same};
 use super::{Artifact, Change, Drift, Record};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::source::text::decode;
 use crate::source::{Disk, Entry, Source, Stamp, path};
 
 const STAGING: &str = ".rolebox-staging";
@@ -22,6 +25,17 @@ pub enum Mode {
     Check,
 }
 
+/// How a folder tells our files from other people's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ownership {
+    /// The file of this name lists them.
+    Manifest(&'static str),
+    /// Each has `OWNERSHIP_MARK` in its first line. Unlike a manifest, that cannot conflict in a merge.
+    Marked,
+}
+
+pub const OWNERSHIP_MARK: &str = "Written by `rolebox test --update`.";
+
 pub struct Folder {
     /// From the root, or absolute if it lies outside.
     pub shown: String,
@@ -33,12 +47,16 @@ pub struct Folder {
     pub manifest: Manifest,
     pub(super) manifest_state: ManifestState,
     pub(super) existed: bool,
+    /// Two jobs may both make a file that they share.
+    staged: Mutex<FxHashSet<String>>,
 }
 
 #[derive(PartialEq)]
 pub(super) enum ManifestState {
     Absent,
     Read,
+    /// The folder has marked files instead.
+    NotUsed,
     Unreadable(String),
 }
 
@@ -55,10 +73,11 @@ impl Folder {
         tree: Arc<dyn Source>,
         root: &Path,
         shown: String,
-        manifest_name: &'static str,
+        ownership: Ownership,
         mode: Mode,
     ) -> Result<Folder, Diagnostic> {
         let existed = !matches!(tree.entry(&shown), Ok((Entry::Absent, _)));
+        let manifest_name = if let Ownership::Manifest(name) = ownership { name } else { "manifest.json" };
         let (on_disk, manifest) = (root.join(&shown), Manifest::default());
         let mut folder = Folder {
             shown,
@@ -69,8 +88,10 @@ impl Folder {
             manifest,
             manifest_state: ManifestState::Absent,
             existed,
+            staged: Mutex::default(),
         };
         match folder.look(manifest_name)? {
+            _ if ownership == Ownership::Marked => folder.manifest_state = ManifestState::NotUsed,
             Found::Nothing => {}
             // Outputs are not synced, so a power cut can leave an empty file.
             Found::File(bytes, _) if bytes.is_empty() => {}
@@ -143,6 +164,29 @@ impl Folder {
         }
     }
 
+    /// The marked files at any depth below a folder, other than those that are `wanted`.
+    pub(super) fn marked_below(&self, folder: &str, wanted: &dyn Fn(&str) -> bool, found: &mut Vec<String>) {
+        let listing =
+            self.tree.list(self.show(folder).trim_end_matches('/')).map(|(listing, _)| listing).unwrap_or_default();
+        // A folder with a `rolebox.yaml` is another root, with golden files of its own.
+        let is_root = !folder.is_empty() && listing.iter().any(|(name, _)| name == "rolebox.yaml");
+        for (name, entry) in listing.iter().filter(|(name, _)| !is_root && !name.starts_with('.')) {
+            let output = path::join(folder, name);
+            let has_mark =
+                |start: Vec<u8>| decode(&start).0.lines().next().is_some_and(|line| line.contains(OWNERSHIP_MARK));
+            match entry {
+                Entry::Folder => self.marked_below(&output, wanted, found),
+                Entry::File
+                    if !wanted(&output)
+                        && self.tree.read(&self.show(&output), 128).is_ok_and(|it| has_mark(it.bytes)) =>
+                {
+                    found.push(output)
+                }
+                _ => {}
+            }
+        }
+    }
+
     /// Whether the file still holds what was recorded. Brings the record's stamp up to date.
     pub fn holds(&self, record: &mut Record) -> bool {
         if record.stamp.is_some()
@@ -165,13 +209,14 @@ impl Folder {
             }
             (Found::Nothing, _) => (Drift::Missing, Vec::new()),
             (Found::File(old, _), Some(recorded)) if is_same(&old, recorded) => (Drift::Outdated, old),
+            (Found::File(old, _), _) if self.manifest_state == ManifestState::NotUsed => (Drift::Outdated, old),
             (Found::File(old, _), Some(_)) => (Drift::Edited, old),
             (Found::File(old, _), None) => (Drift::Foreign, old),
             (Found::Other, _) => (Drift::Foreign, Vec::new()),
         };
-        let text = |bytes: &[u8]| crate::source::text::decode(bytes).0.into_owned();
+        let text = |bytes: &[u8]| decode(bytes).0.into_owned();
         let texts = (self.mode == Mode::Check && drift != Drift::Missing).then(|| (text(&old), text(&bytes)));
-        if self.mode != Mode::Check {
+        if self.mode != Mode::Check && self.staged.lock().is_ok_and(|mut staged| staged.insert(path.clone())) {
             self.stage(&path, &bytes, executable)?;
         }
         Ok((Record { path: path.clone(), digest, stamp: None }, Some(Change { path, drift, texts })))

@@ -30,15 +30,26 @@ impl<'a> Plan<'a> {
         folder: &'a Folder,
         wanted: impl Iterator<Item = &'r Record>,
         mut days: BTreeMap<String, String>,
-        writes: Vec<Change>,
+        mut writes: Vec<Change>,
         spared: Option<&dyn Fn(&str) -> bool>,
     ) -> Plan<'a> {
         let mut wanted: Vec<_> = wanted.map(|record| (&record.path, &record.digest)).collect();
         let old = &folder.manifest;
         wanted.sort_unstable();
+        wanted.dedup();
+        writes.sort_by(|a, b| a.path.cmp(&b.path));
+        writes.dedup_by(|a, b| a.path == b.path);
         let mut plan =
             Plan { folder, manifest: None, writes, removals: vec![], is_partial: spared.is_some(), problems: vec![] };
-        if folder.manifest_state != ManifestState::Read
+        if folder.manifest_state == ManifestState::NotUsed {
+            let mut orphans = Vec::new();
+            let is_kept = |file: &str| {
+                wanted.binary_search_by_key(&file, |(path, _)| path).is_ok()
+                    || spared.is_some_and(|spared| spared(file))
+            };
+            folder.marked_below("", &is_kept, &mut orphans);
+            plan.removals.extend(orphans.into_iter().map(|path| Change { path, drift: Drift::Orphaned, texts: None }));
+        } else if folder.manifest_state != ManifestState::Read
             || old.days != days
             || !old.outputs.iter().eq(wanted.iter().copied())
         {

@@ -14,8 +14,10 @@ use crate::model::config::Config;
 use crate::output::Folder;
 use crate::output::private::{self, real_path};
 use crate::resolve::{self, Id};
-use crate::source::{Disk, Source, WithoutGenerated, path};
+use crate::source::git::{Git, Repository};
+use crate::source::{Disk, Entry, Source, WithoutGenerated, path};
 use crate::syntax::env;
+use crate::syntax::fields::Name;
 pub use discover::{Home, nearest_root};
 pub use run::{CACHE, Done, Job, Product};
 
@@ -47,6 +49,13 @@ pub struct Options {
     pub log_queries: bool,
 }
 
+impl Options {
+    /// The root's path from the top of its git repository, or nothing.
+    pub(crate) fn root_in_repository(&self) -> String {
+        find_root(self).and_then(|root| Repository::around(&root)).map(|it| it.prefix).unwrap_or_default()
+    }
+}
+
 /// A value, with the diagnostics that came up on the way to it.
 #[derive(Debug)]
 pub struct Outcome<T> {
@@ -64,7 +73,9 @@ pub struct Project {
     /// The tree, outputs included.
     pub(crate) tree: Arc<dyn Source>,
     pub(crate) db: Database,
-    world: Arc<World>,
+    pub(crate) world: Arc<World>,
+    /// Which tree this is, if not the working tree. Each has its own traces.
+    view: &'static str,
     log: Option<QueryLog>,
 }
 
@@ -72,7 +83,32 @@ impl Project {
     /// Finds the root and reads its `rolebox.yaml`.
     pub fn open(options: Options) -> Result<Project> {
         let root = find_root(&options)?;
-        Project::on(Arc::new(Disk::new(&root)), root, options)
+        Project::on(Arc::new(Disk::new(&root)), root, options, "", false)
+    }
+
+    /// The root as it is in git's index.
+    pub fn open_staged(options: Options) -> Result<Project> {
+        let root = find_root(&options)?;
+        Project::on(Arc::new(Git::open(Repository::around(&root)?, None)?), root, options, "staged", false)
+    }
+
+    /// The portable form of this root as it was in a git revision.
+    pub(crate) fn at_revision(&self, revision: &str) -> Result<Project> {
+        let tree = Git::open(Repository::around(&self.root)?, Some(revision))?;
+        Project::on(Arc::new(tree), self.root.clone(), self.options.clone(), "revision", true)
+    }
+
+    /// This root as golden files and diffs show it: with relative paths, and each `{env:NAME}` as typed.
+    pub(crate) fn portable(&self) -> Result<Project> {
+        Project::on(self.tree.clone(), self.root.clone(), self.options.clone(), self.view, true)
+    }
+
+    pub(crate) fn has_file(&self, file: &str) -> bool {
+        matches!(self.tree.entry(file), Ok((Entry::File, _)))
+    }
+
+    pub(crate) fn has_env_values(&self) -> bool {
+        self.options.env.values().any(Option::is_some)
     }
 
     /// Like `open`, but where there is no root the current folder becomes one.
@@ -107,7 +143,14 @@ impl Project {
         Ok(real)
     }
 
-    pub(crate) fn on(tree: Arc<dyn Source>, root: PathBuf, options: Options) -> Result<Project> {
+    fn on(
+        tree: Arc<dyn Source>,
+        root: PathBuf,
+        mut options: Options,
+        view: &'static str,
+        portable: bool,
+    ) -> Result<Project> {
+        options.env.iter_mut().filter(|_| portable).for_each(|(name, value)| *value = Some(format!("{{env:{name}}}")));
         let real = |path: &Path| path::from_native(&real_path(&std::path::absolute(path).unwrap_or_default()));
         let location = Location {
             root: path::from_native(&root),
@@ -121,7 +164,7 @@ impl Project {
                 .collect(),
         };
         let source = Arc::new(WithoutGenerated::new(tree.clone()));
-        let absolute_paths = options.absolute_paths || location.is_user_folder();
+        let absolute_paths = !portable && (options.absolute_paths || location.is_user_folder());
         let world = Arc::new(World {
             source: source.clone(),
             location,
@@ -135,7 +178,7 @@ impl Project {
         if has_errors(&diagnostics) {
             return Err(Error(diagnostics));
         }
-        let project = Project { root, options, config, tree, db, world, log };
+        let project = Project { root, options, config, tree, db, world, view, log };
         source.hide(project.output_folders().into_iter().map(|(folder, manifest)| {
             let on_disk = project.root.join(&folder);
             (folder, move || Folder::listed(&on_disk, manifest).collect())
@@ -167,10 +210,13 @@ impl Project {
     }
 
     pub(crate) fn out_folder(&self) -> Result<String, Diagnostic> {
-        match &self.config.out {
-            Some(out) => private::confine(&self.root, out).map_err(|problem| problem.at(&out.loc)),
-            None => private::confine(&self.root, DEFAULT_OUT),
-        }
+        self.setting_folder(&self.config.out, DEFAULT_OUT)
+    }
+
+    /// The real place, from the root, of a folder that a setting names.
+    pub(crate) fn setting_folder(&self, setting: &Option<Name>, default: &str) -> Result<String, Diagnostic> {
+        let Name { value, loc } = setting.clone().unwrap_or(Name { value: default.to_owned(), ..Name::default() });
+        private::confine(&self.root, &value).map_err(|problem| problem.at(&loc))
     }
 
     /// Runs a query that needs no cache.

@@ -64,6 +64,7 @@ impl<S> Done<S> {
 impl Project {
     /// Runs all the jobs of one `scope`, in order. Their artifacts are offered to `folder`.
     pub(crate) fn run<J: Job>(&self, scope: &str, jobs: &[J], folder: Option<&Folder>) -> Vec<Done<J::Summary>> {
+        let scope = &[scope, self.view].join("@");
         let mut store = self.store().filter(|_| !jobs.is_empty());
         let mut rows = store.as_mut().map(|store| store.load(scope)).unwrap_or_default();
         let verifier = Verifier::new(&self.world);

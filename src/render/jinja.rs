@@ -10,8 +10,8 @@ use super::xml;
 use crate::diagnostic::{Code, Diagnostic, File};
 use crate::source::SIZE_LIMIT;
 
-/// Template instructions in one rendering. Listing 8 MiB of references takes a quarter of this.
-const FUEL: u64 = 10_000_000;
+/// The work of one rendering: each instruction costs one, as does each 64 bytes of data.
+const FUEL: u64 = 4_000_000;
 
 pub fn environment() -> Environment<'static> {
     let mut environment = Environment::new();

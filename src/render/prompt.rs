@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::jinja;
+use super::prompt_template::expand_template;
 use super::templates::{Templates, root_templates};
 use crate::db::{Db, Reader, Traced};
 use crate::diagnostic::Diagnostic;
@@ -16,6 +17,8 @@ use crate::source::{SIZE_LIMIT, path};
 /// A prompt, part by part.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prompt {
+    /// The agent whose prompt this is, or starts with.
+    pub agent: Option<String>,
     pub parts: Vec<Part>,
 }
 
@@ -68,7 +71,7 @@ pub fn prompt_after<'db>(r: &mut Reader<'db>, id: Id<'db>, step: &Step) -> Resul
 
 /// The functions that are injected before anyone has said anything.
 #[salsa::tracked]
-fn opening_functions(db: &dyn Db, id: Id<'_>) -> Vec<Injected> {
+pub fn opening_functions(db: &dyn Db, id: Id<'_>) -> Vec<Injected> {
     let graph = &graph::function_graph(db, id).value;
     if graph.automatic.is_empty() { Vec::new() } else { graph::step(graph, State::default(), &Event::Idle).1.injected }
 }
@@ -78,8 +81,14 @@ fn render_prompt(db: &dyn Db, id: Id<'_>) -> Traced<Prompt> {
     Reader::trace(db, |r| {
         let (brief, templates) = (resolve::brief(db, id), r.take(root_templates(db)));
         let base = db.world().absolute_paths.then(|| r.location().root.as_str());
-        let mut prompt = Prompt::default();
-        prompt.push("prompt", brief.prompt.clone());
+        let mut prompt = Prompt { agent: Some(brief.id.clone()), parts: Vec::new() };
+        match brief.template {
+            Some(_) => prompt.push(
+                "prompt",
+                r.take(expand_template(db, id)).iter().map(|(_, text)| text.as_str()).collect::<String>(),
+            ),
+            None => prompt.push("prompt", brief.prompt.clone()),
+        }
         let opening = Step { injected: opening_functions(db, id).clone(), ..Step::default() };
         if let Err(mut problem) =
             blocks(&mut prompt, brief, templates, base).and_then(|()| templates.add_step(&mut prompt, &opening))

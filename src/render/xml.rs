@@ -44,3 +44,8 @@ pub fn cdata(text: &str) -> String {
     let inner = format!("\n{inner}").replace("\n</active_", "\n]]><![CDATA[</active_");
     format!("<![CDATA[{inner}\n]]>")
 }
+
+/// For an attribute's value in double quotes.
+pub fn attribute(text: &str) -> String {
+    escape(text).replace('"', "&quot;").replace('\n', "&#10;")
+}

@@ -11,7 +11,7 @@ use super::lookup::global;
 use super::references::{self, Folder, Reference, Scope};
 use super::routing::{Routing, collaboration};
 use super::skills::{self, ListedSkill};
-use crate::db::{Db, Miss, Place, Reader, Traced};
+use crate::db::{Db, Fence, Miss, Place, Reader, Traced};
 use crate::diagnostic::{Code, Diagnostic, Loc, Spanned, nearest};
 use crate::model::access::{self, Access, Policy};
 use crate::model::role::{Mode, Prompt, Role};
@@ -52,6 +52,10 @@ pub struct Brief {
     pub prompt: Arc<str>,
     /// The file that holds the prompt's text.
     pub prompt_path: String,
+    /// That file, unless it is a `role.yaml`.
+    pub prompt_file: Option<Place>,
+    /// How far it may include, if it is a `.j2` template.
+    pub template: Option<Fence>,
     pub references: Vec<(Arc<Reference>, Scope)>,
     pub skills: Vec<ListedSkill>,
     pub subagents: Vec<Subagent>,
@@ -105,7 +109,7 @@ fn inherit<T: Clone>(family: &Family, member: &Member, key: fn(&Role) -> &Option
 
 fn make_brief(r: &mut Reader, family: &Family, member: &Member) -> Brief {
     let skills = skills::of_agent(r, member);
-    let (prompt, prompt_path) = prompt(r, member).unwrap_or_default();
+    let (prompt, prompt_path, prompt_file) = prompt(r, member).unwrap_or_default();
     let subagent = |child: &Member| Subagent {
         id: child.id.clone(),
         name: child.name().to_owned(),
@@ -117,6 +121,8 @@ fn make_brief(r: &mut Reader, family: &Family, member: &Member) -> Brief {
         description: member.description().to_owned(),
         prompt,
         prompt_path,
+        template: prompt_file.as_ref().filter(|file| is_template(file)).map(|file| file.fence.clone()),
+        prompt_file,
         references: all_references(r, family, member, &skills),
         skills,
         subagents: family.children(member).map(subagent).collect(),
@@ -125,15 +131,24 @@ fn make_brief(r: &mut Reader, family: &Family, member: &Member) -> Brief {
     }
 }
 
-fn prompt(r: &mut Reader, member: &Member) -> Option<(Arc<str>, String)> {
+fn prompt(r: &mut Reader, member: &Member) -> Option<(Arc<str>, String, Option<Place>)> {
     let (written, layer) = member.key_in(|role| role.prompt.as_ref())?;
     let name = match written {
-        Prompt::Inline(text) => return Some((text.value.clone(), text.loc.path().to_owned())),
+        Prompt::Inline(text) => return Some((text.value.clone(), text.loc.path().to_owned(), None)),
         Prompt::File(name) => name,
     };
     let place = named_file(r, &layer.base, name)?;
     let file = r.text(&place)?;
-    Some((env::expand(&file.text, &file.top(), &r.db.world().env, &mut r.diagnostics), place.real))
+    let text = if is_template(&place) {
+        file.text.clone()
+    } else {
+        env::expand(&file.text, &file.top(), &r.db.world().env, &mut r.diagnostics)
+    };
+    Some((text, place.real.clone(), Some(place)))
+}
+
+fn is_template(file: &Place) -> bool {
+    file.shown.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("j2"))
 }
 
 /// The file that a source names, which must exist.

@@ -12,6 +12,7 @@ use crate::diagnostic::{Code, Diagnostic, Loc};
 use crate::model::role::{Prompt, Role};
 use crate::source::{Entry, path};
 
+pub const ROLE_FILES: [&str; 2] = ["role.yaml", "role.yml"];
 const SEPARATOR: &str = "--";
 /// A role is at depth 0, and its grandchildren at this one.
 const MAX_DEPTH: usize = 2;
@@ -131,7 +132,7 @@ fn role_folder(r: &mut Reader, id: &str) -> Option<Place> {
 }
 
 fn read_folder(r: &mut Reader, folder: Place) -> Option<Layer> {
-    let file = r.file_named(&folder, &["role.yaml", "role.yml"])?;
+    let file = r.file_named(&folder, &ROLE_FILES)?;
     let input = r.input(&file.real, Aspect::Text);
     Some(Layer { role: r.take(parse_role(r.db, input)).clone(), base: folder })
 }

@@ -25,7 +25,7 @@ const BUILT_IN: [(&str, &str); 3] = [
 
 static PARSED_BUILT_INS: LazyLock<[Arc<Function>; 3]> = LazyLock::new(|| {
     BUILT_IN.map(|(name, text)| {
-        let file = File::new(BUILT_IN_PATH, text);
+        let file = File::new(format!("{BUILT_IN_PATH}/{name}.md"), text);
         Arc::new(Function::parse(&mut Decoder { file: &file, diagnostics: &mut Vec::new() }, name))
     })
 });
@@ -45,6 +45,14 @@ pub struct Resolved {
     pub listed: String,
     pub origin: Origin,
     pub file: Option<Place>,
+    /// The file that its body comes from, which is another if its own is empty.
+    pub body_path: String,
+}
+
+impl Resolved {
+    pub fn path(&self) -> &str {
+        self.file.as_ref().map_or(self.function.name.loc.path(), |file| &file.real)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -112,6 +120,7 @@ fn resolve(r: &mut Reader, layers: &Layers, member: &Member, name: &Name) -> Opt
             && let Some(hidden) = candidates.find(|hidden| !hidden.function.body.is_empty())
         {
             Arc::make_mut(&mut first.function).body = hidden.function.body.clone();
+            first.body_path = hidden.body_path;
         }
         Some(first)
     });
@@ -141,16 +150,23 @@ fn candidates<'a>(r: &'a mut Reader, layers: &'a Layers, name: &'a str) -> impl 
         .iter()
         .position(|(known, _)| *known == name)
         .map(|at| (PARSED_BUILT_INS[at].clone(), Origin::BuiltIn, None));
-    written.chain(built_in).map(|(function, origin, file)| Resolved { function, listed: name.to_owned(), origin, file })
+    written.chain(built_in).map(|(function, origin, file): (Arc<Function>, _, Option<Place>)| {
+        let body_path = file.as_ref().map_or(function.name.loc.path(), |file| &file.real).to_owned();
+        Resolved { function, listed: name.to_owned(), origin, file, body_path }
+    })
 }
 
-/// The definitions that an agent's function takes precedence over.
-pub fn hidden_functions(r: &mut Reader, member: &Member, listed: &str) -> Vec<String> {
+/// Every definition of a name that an agent can see, the winner first. `None` is the built-in one.
+pub fn function_files(r: &mut Reader, member: &Member, listed: &str) -> Vec<Option<Place>> {
     let layers = Layers::new(r, &member.home, "functions");
-    candidates(r, &layers, listed)
-        .skip(1)
-        .map(|hidden| hidden.file.map_or(BUILT_IN_PATH.to_owned(), |file| file.shown))
-        .collect()
+    candidates(r, &layers, listed).map(|it| it.file).collect()
+}
+
+/// The definition whose body an agent's function of this name has.
+pub fn body_lender(r: &mut Reader, id: &str, listed: &str) -> Option<Resolved> {
+    let home = &member(r, id)?.1.home;
+    let layers = Layers::new(r, home, "functions");
+    candidates(r, &layers, listed).find(|it| !it.function.body.is_empty())
 }
 
 fn custom_conditions<'a>(family: &'a Family, member: &'a Member) -> Vec<&'a str> {

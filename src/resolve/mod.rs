@@ -13,13 +13,13 @@ mod routing;
 mod skills;
 pub mod workspaces;
 
-pub use agents::{Agent, Brief, Setting, agent, brief};
-pub use families::{Family, Member, family, id_fault, member, role_of};
-pub use functions::{FunctionSet, Origin, function_set, hidden_functions};
-pub use references::{Reference, Scope};
+pub use agents::{Agent, Brief, Setting, agent, brief, named_file, near_file};
+pub use families::{Family, Member, ROLE_FILES, family, id_fault, member, role_of, slug};
+pub use functions::{Origin, body_lender, function_files, function_set};
+pub use references::{Scope, files_below, title};
 pub use root::{config, role_ids, roles_folder, root, visible};
 pub use routing::{Routing, collaboration};
-pub use skills::{ListedSkill, Skill, hidden_skills};
+pub use skills::{ListedSkill, skill_files};
 
 /// The id of an agent or workspace, as the key of a query.
 #[salsa::interned]

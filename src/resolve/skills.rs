@@ -94,10 +94,10 @@ pub fn of_agent(r: &mut Reader, member: &Member) -> Vec<ListedSkill> {
     skills
 }
 
-/// The files that an agent's skill of this name takes precedence over.
-pub fn hidden_skills(r: &mut Reader, member: &Member, name: &str) -> Vec<String> {
+/// Every skill of this name that an agent can see, the winner first.
+pub fn skill_files(r: &mut Reader, member: &Member, name: &str) -> Vec<Place> {
     let (db, layers) = (r.db, Layers::new(r, &member.home, "skills"));
-    candidates(r, &layers, name).skip(1).map(|(found, _)| found.file(db).shown.clone()).collect()
+    candidates(r, &layers, name).map(|(found, _)| found.file(db).clone()).collect()
 }
 
 /// Every definition of a name, the winner first, and whether it is the agent's own. Reads only as far as it is asked.

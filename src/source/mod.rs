@@ -4,6 +4,7 @@
 
 mod disk;
 mod generated;
+pub mod git;
 pub mod path;
 pub mod text;
 

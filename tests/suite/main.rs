@@ -2,6 +2,7 @@
 
 mod cache;
 mod cases;
+mod examples;
 mod incremental;
 mod machine;
 mod memory;

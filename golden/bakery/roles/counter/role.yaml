@@ -1,7 +1,6 @@
 name: Counter
 description: Answers customers
-prompt: |
-  You serve at the counter. Be brief and friendly, and never guess about allergens.
+prompt_file: prompt.md.j2
 permission: {deny: [bash, edit, write]}
 skills: food-safety
 functions: quote
