@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashSet;
 
 use super::manifest::{Manifest, is_same};
-use super::{Artifact, Change, Drift, Record};
+use super::{Artifact, Change, Drift, Record, durable};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::text::decode;
 use crate::source::{Disk, Entry, Source, Stamp, path};
@@ -128,9 +128,7 @@ impl Folder {
                     self.manifest.outputs.insert(path, digest);
                 }
             }
-            let recovered = path::join(STAGING, "recovered");
-            self.create(&self.on_disk.join(&recovered), &self.manifest.to_bytes(), false)?;
-            self.rename(&self.on_disk.join(recovered), self.manifest_name)?;
+            durable::write_unsynced(&self.on_disk.join(self.manifest_name), &self.manifest.to_bytes())?;
             self.manifest_state = ManifestState::Read;
         }
         fs::remove_dir_all(&staging).map_err(|error| Diagnostic::io("remove", &staging, error))
