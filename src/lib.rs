@@ -24,12 +24,14 @@ mod render;
 mod resolve;
 mod source;
 mod syntax;
+mod target;
 
 pub use command::build::{BuildOptions, Built, Rebuilt};
 pub use command::show::Subject;
 pub use command::test::Tested;
 pub use diagnostic::{Code, Diagnostic, Error, Excerpt, Result, Severity};
 pub use memory::{Entry, Memory};
+pub use model::config::Client;
 pub use model::workspace::Without;
 pub use output::{Change, Drift};
 pub use project::{Home, Options, Outcome, Project};

@@ -3,17 +3,20 @@ use std::path::PathBuf;
 use super::style::Style;
 use super::{Common, Reply, Staged};
 use crate::diagnostic::{Result, count, fails};
-use crate::{BuildOptions, Built, Change, Outcome};
+use crate::{BuildOptions, Built, Change, Client, Outcome};
 
 #[derive(clap::Args, Default)]
 #[command(mut_arg("staged", |staged| staged.requires("check")))]
 #[command(
-    after_help = "Examples:\n  rolebox build\n  rolebox build --check    # in CI: fail if the committed outputs are out of date"
+    after_help = "Examples:\n  rolebox build --target opencode\n  rolebox build --check    # in CI: fail if the committed outputs are out of date"
 )]
 pub struct Arguments {
     /// Write outputs here instead of the root's `out`
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Also export to this client, besides the root's `targets`
+    #[arg(long, value_name = "CLIENT", value_delimiter = ',', ignore_case = true)]
+    target: Vec<Client>,
     /// Write nothing; show what differs, and fail if anything does
     #[arg(long, conflicts_with = "force")]
     check: bool,
@@ -31,12 +34,19 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn checking() -> Arguments {
-        Arguments { check: true, ..Arguments::default() }
+    pub fn checking(target: Vec<Client>) -> Arguments {
+        Arguments { check: true, target, ..Arguments::default() }
     }
 
     pub fn options(&self) -> BuildOptions {
-        BuildOptions { out: self.out.clone(), check: self.check, force: self.force, keep_going: self.keep_going }
+        BuildOptions {
+            out: self.out.clone(),
+            check: self.check,
+            force: self.force,
+            keep_going: self.keep_going,
+            targets: self.target.clone(),
+            allow_empty: false,
+        }
     }
 
     pub fn run(&self, common: &Common) -> Result<Reply> {

@@ -1,15 +1,21 @@
 //! `build`: compile everything, then change the outputs all at once or not at all.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use rustc_hash::FxHashSet;
 
+use super::client_settings::SettingsEdit;
+use super::export::Survey;
 use super::jobs::{Compile, Unit};
 use crate::diagnostic::{Diagnostic, Result, has_errors};
+use crate::model::config::Client;
 use crate::model::workspace::Day;
-use crate::output::private::{self, from_root, real_path};
-use crate::output::{Change, Folder, Mode, Ownership, Plan};
+use crate::output::private::{self, PRIVATE, from_root, real_path};
+use crate::output::{Change, Folder, Mode, Ownership, Plan, Record};
 use crate::project::{Done, MANIFEST, Outcome, Project};
+use crate::source::path;
+use crate::target;
 
 /// What [`Project::build`] does besides compiling.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +28,10 @@ pub struct BuildOptions {
     pub force: bool,
     /// After an error, still updates the roles that have none.
     pub keep_going: bool,
+    /// Clients to export to, besides the root's `targets`.
+    pub targets: Vec<Client>,
+    /// Takes a root with no role as a reason to remove its outputs, rather than as an error.
+    pub allow_empty: bool,
 }
 
 /// What a build did. Paths are from the root.
@@ -50,11 +60,31 @@ pub struct Rebuilt {
     pub outputs: Vec<String>,
 }
 
+/// What one job gave for one output folder.
+struct Work<'a> {
+    unit: &'a Unit,
+    outputs: &'a [Record],
+    changes: &'a [Change],
+    diagnostics: Vec<Diagnostic>,
+    reason: Option<&'a String>,
+}
+
+impl<'a> Work<'a> {
+    fn of<S>(unit: &'a Unit, done: &'a Done<S>) -> Work<'a> {
+        let diagnostics = done.diagnostics().collect();
+        Work { unit, outputs: &done.trace.outputs, changes: &done.changes, diagnostics, reason: done.reason.as_ref() }
+    }
+}
+
 impl Project {
     /// Compiles the root and writes its outputs. After an error they stay as they were.
     pub fn build(&self, options: &BuildOptions) -> Result<Outcome<Built>> {
         let (mut units, mut diagnostics) = self.units(|| Day::Of(self.today()));
-        if units.is_empty() && !has_errors(&diagnostics) {
+        let clients: BTreeSet<Client> = self.config.targets.iter().chain(&options.targets).copied().collect();
+        // With no sources left, there may still be outputs to remove.
+        let has_outputs =
+            || self.output_folders().iter().any(|(folder, manifest)| self.has_file(&path::join(folder, manifest)));
+        if units.is_empty() && !has_errors(&diagnostics) && !(options.allow_empty && has_outputs()) {
             return Err(self.nothing_to_build().into());
         }
         let mode = match options {
@@ -64,64 +94,135 @@ impl Project {
         };
         // A root that cannot be locked is read-only, and can still be built into `--out`.
         let _lock = (mode != Mode::Check).then(|| private::lock(&self.root, "build.lock").ok());
+        let open =
+            |folder, manifest| Folder::open(self.tree.clone(), &self.root, folder, Ownership::Manifest(manifest), mode);
         let out = match &options.out {
             Some(out) => {
                 from_root(&self.root, &real_path(&std::path::absolute(out).map_err(|e| Diagnostic::io("use", out, e))?))
             }
             None => self.out_folder()?,
         };
-        let folder = Folder::open(self.tree.clone(), &self.root, out, Ownership::Manifest(MANIFEST), mode)?;
+        // Git never has `.rolebox/`, so in a fresh clone only the exports are there to check.
+        let out = Some(open(out, MANIFEST)?).filter(|out| {
+            !options.check || clients.is_empty() || out.has_manifest() || path::below(&out.shown, PRIVATE).is_none()
+        });
         // Committed outputs must pass on any later day.
         for unit in units.iter_mut().filter(|unit| unit.day.is_some() && options.check && self.options.date.is_none()) {
-            let recorded = folder.manifest.days.get(&unit.prompt_path(unit.id())).and_then(|day| day.parse().ok());
+            let recorded =
+                out.as_ref().and_then(|out| out.manifest.days.get(&unit.prompt_path(unit.id()))?.parse().ok());
             unit.day = recorded.map(Day::Of).or(unit.day);
         }
-        let jobs: Vec<_> = units.into_iter().map(Compile).collect();
-        let mut done = self.run(&format!("build {}", folder.shown), &jobs, Some(&folder));
-        for (nth, problem) in self
-            .over_budget(jobs.iter().zip(&done).map(|(job, done)| (&job.0, done.trace.summary.as_slice())).collect())
-        {
-            done[nth].problems.push(problem);
-        }
 
-        let mut built = Built { prompts: done.iter().map(|done| done.trace.summary.len()).sum(), ..Built::default() };
-        let mut blocked = self.fails(&self.settle(diagnostics.clone()));
-        diagnostics.extend(done.iter().flat_map(Done::diagnostics));
-        if built.prompts == 0 && !has_errors(&diagnostics) {
+        let jobs: Vec<_> = units.iter().cloned().map(Compile).collect();
+        let mut compiled =
+            self.run(&format!("build {}", out.as_ref().map_or("nowhere", |out| &out.shown)), &jobs, out.as_ref());
+        for (nth, problem) in self.over_budget(
+            units.iter().zip(&compiled).map(|(unit, done)| (unit, done.trace.summary.as_slice())).collect(),
+        ) {
+            compiled[nth].problems.push(problem);
+        }
+        let prompts = compiled.iter().map(|done| done.trace.summary.len()).sum();
+        let mut all = vec![(
+            out.as_ref(),
+            units.iter().zip(&compiled).map(|(unit, done)| Work::of(unit, done)).collect::<Vec<_>>(),
+        )];
+
+        let roles: Vec<_> =
+            units.iter().filter(|unit| unit.day.is_none() && !clients.is_empty()).cloned().map(Survey).collect();
+        let surveys = self.run("survey", &roles, None);
+        let surveyed: Vec<_> = roles.iter().zip(&surveys).map(|(job, done)| (&job.0, &done.trace.summary)).collect();
+        all.push((None, roles.iter().zip(&surveys).map(|(job, done)| Work::of(&job.0, done)).collect()));
+        let needs = (!clients.is_empty()).then(|| self.export_needs(&surveyed, &mut diagnostics)).unwrap_or_default();
+        let (mut exports, mut edits) = (Vec::new(), Vec::new());
+        for &client in &clients {
+            let (folder, jobs) =
+                (open(self.client_folder(client)?, target::MANIFEST)?, self.export_jobs(client, &surveyed));
+            let done = self.run(client.name(), &jobs, Some(&folder));
+            let is_agent = |id: &str| surveyed.iter().any(|(_, it)| it.ids().any(|known| known == id));
+            edits.extend(self.settings_edits(
+                &folder,
+                target::of(client).settings(&needs),
+                &is_agent,
+                &mut diagnostics,
+            ));
+            diagnostics.extend(target::of(client).losses(&needs));
+            exports.push((folder, jobs, done));
+        }
+        all.extend(exports.iter().map(|(folder, jobs, done)| {
+            (Some(folder), jobs.iter().zip(done).map(|(job, done)| Work::of(&job.unit, done)).collect())
+        }));
+
+        self.finish(options, prompts, &all, &edits, diagnostics)
+    }
+
+    /// Plans every folder, and then changes all of them or none.
+    fn finish<'a>(
+        &self,
+        options: &BuildOptions,
+        prompts: usize,
+        all: &'a [(Option<&'a Folder>, Vec<Work>)],
+        edits: &[SettingsEdit],
+        mut diagnostics: Vec<Diagnostic>,
+    ) -> Result<Outcome<Built>> {
+        let works = || all.iter().flat_map(|(_, works)| works);
+        let fails = |diagnostics: &[Diagnostic]| self.fails(&self.settle(diagnostics.to_vec()));
+        let mut is_blocked = fails(&diagnostics);
+        let failed: FxHashSet<_> = works()
+            .filter(|work| !work.diagnostics.is_empty() && fails(&work.diagnostics))
+            .map(|work| work.unit.owner())
+            .collect();
+        if failed.is_empty() && !is_blocked && !options.allow_empty && prompts == 0 {
             return Err(self.nothing_to_build().into());
         }
-        let has_failed = |done: &Done<_>| {
-            done.diagnostics().next().is_some() && self.fails(&self.settle(done.diagnostics().collect()))
+        // Skills and commands are shared, so none is removed while any role is broken.
+        let is_spared = |output: &str| {
+            failed.contains(&Unit::owner_of(output))
+                || ["skills/", "commands/", "plugins/"].iter().any(|shared| output.starts_with(shared))
         };
-        let failed: FxHashSet<_> =
-            jobs.iter().zip(&done).filter(|(_, done)| has_failed(done)).map(|(job, _)| job.0.owner()).collect();
-        let is_spared = |output: &str| failed.contains(&Unit::owner_of(output));
-        let sound = || jobs.iter().zip(&done).filter(|(job, _)| !failed.contains(&job.0.owner()));
-        let day_of = |(job, done): (&Compile, &Done<_>)| match job.0.day? {
-            Day::Of(day) => Some((done.trace.outputs.first()?.path.clone(), day.to_string())),
-            Day::Newest => None,
+        let plan = |(folder, works): &'a (Option<&'a Folder>, Vec<Work>)| {
+            let sound = || works.iter().filter(|work| !failed.contains(&work.unit.owner()));
+            let day_of = |work: &Work| match work.unit.day? {
+                Day::Of(day) => Some((work.outputs.first()?.path.clone(), day.to_string())),
+                Day::Newest => None,
+            };
+            let writes = sound().flat_map(|work| work.changes).cloned().collect();
+            let spared = (!failed.is_empty()).then_some(&is_spared as &dyn Fn(&str) -> bool);
+            Some(Plan::new(
+                (*folder)?,
+                sound().flat_map(|work| work.outputs),
+                sound().filter_map(day_of).collect(),
+                writes,
+                spared,
+            ))
         };
-        let plan = Plan::new(
-            &folder,
-            sound().flat_map(|(_, done)| &done.trace.outputs),
-            sound().filter_map(day_of).collect(),
-            sound().flat_map(|(_, done)| done.changes.clone()).collect(),
-            (!failed.is_empty()).then_some(&is_spared),
+        let plans: Vec<Plan> = all.iter().filter_map(plan).collect();
+        is_blocked |= plans.iter().any(|plan| !plan.problems.is_empty()) || (!failed.is_empty() && !options.keep_going);
+        diagnostics.extend(
+            works().flat_map(|work| &work.diagnostics).chain(plans.iter().flat_map(|plan| &plan.problems)).cloned(),
         );
-        blocked |= !plan.problems.is_empty() || (!failed.is_empty() && !options.keep_going);
-        diagnostics.extend_from_slice(&plan.problems);
 
-        let (writes, removals) = plan.changes();
-        if mode == Mode::Check {
+        let mut built = Built { prompts, ..Built::default() };
+        let edits = edits.iter().filter(|_| failed.is_empty());
+        let (mut writes, mut removals) = (Vec::new(), Vec::new());
+        for (written, removed) in plans.iter().map(Plan::changes) {
+            writes.extend(written);
+            removals.extend(removed);
+        }
+        writes.extend(edits.clone().map(SettingsEdit::change));
+        if options.check {
             built.drift = writes.into_iter().chain(removals).collect();
-        } else if !blocked {
-            plan.commit()?;
+        } else if !is_blocked {
+            plans.iter().try_for_each(Plan::commit)?;
+            edits.into_iter().try_for_each(|edit| self.save_settings(edit))?;
             built.written = writes.into_iter().map(|change| change.path).collect();
             built.removed = removals.into_iter().map(|change| change.path).collect();
         }
-        for (job, done) in jobs.iter().zip(done).filter(|(_, done)| !done.trace.summary.is_empty()) {
-            let outputs = done.changes.iter().map(|change| folder.show(&change.path)).collect();
-            built.rebuilt.extend(done.reason.map(|reason| Rebuilt { source: job.0.home.clone(), reason, outputs }));
+        for (folder, work) in all.iter().flat_map(|(folder, works)| {
+            folder.iter().flat_map(move |folder| works.iter().map(move |work| (folder, work)))
+        }) {
+            let outputs = work.changes.iter().map(|change| folder.show(&change.path)).collect();
+            let reason = work.reason.filter(|_| !work.outputs.is_empty() || !work.diagnostics.is_empty()).cloned();
+            built.rebuilt.extend(reason.map(|reason| Rebuilt { source: work.unit.home.clone(), reason, outputs }));
         }
         Ok(Outcome { value: built, diagnostics: self.settle(diagnostics) })
     }

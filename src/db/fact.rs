@@ -14,6 +14,9 @@ use crate::source::{Entry, Listing, SIZE_LIMIT, Source, Stamp};
 /// Nearly every header fits in this many bytes.
 const FIRST_READ: usize = 2048;
 
+/// The largest file that an exported skill may bring along.
+const BYTES_LIMIT: usize = 256 << 20;
+
 /// What is asked about a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Aspect {
@@ -25,6 +28,8 @@ pub enum Aspect {
     Header,
     /// The front matter of a file that must be text throughout.
     TextHeader,
+    /// The whole of a file of any kind.
+    Bytes,
     /// Where the root is and what lies within reach outside it. Takes no path.
     Location,
 }
@@ -40,6 +45,7 @@ pub enum Fact {
     Entry(Entry),
     Listing(Listing),
     Text(Arc<File>),
+    Bytes { bytes: Arc<Vec<u8>>, executable: bool },
     Location,
     Fault(Box<Diagnostic>),
 }
@@ -61,6 +67,10 @@ pub fn load(world: &World, key: &Key) -> (Fact, Proof) {
         Aspect::Listing => source.list(path).map(|(listing, stamp)| (Fact::Listing(listing), stamp)),
         Aspect::Text | Aspect::TextHeader => load_text(source, key),
         Aspect::Header => load_header(source, path, FIRST_READ),
+        Aspect::Bytes => source.read(path, BYTES_LIMIT).map(|it| match it.whole {
+            true => (Fact::Bytes { bytes: Arc::new(it.bytes), executable: it.executable }, it.stamp),
+            false => (too_large("256 MiB", path), it.stamp),
+        }),
         Aspect::Location => Ok((Fact::Location, None)),
     };
     let (fact, stamp) = loaded
@@ -69,6 +79,7 @@ pub fn load(world: &World, key: &Key) -> (Fact, Proof) {
         Fact::Entry(entry) => fingerprint(&(0u8, entry)),
         Fact::Listing(listing) => fingerprint(&(1u8, listing)),
         Fact::Text(file) => fingerprint(&(&file.text, 2u8)),
+        Fact::Bytes { bytes, executable } => fingerprint(&(blake3::hash(bytes), executable)),
         Fact::Location => fingerprint(&world.location),
         Fact::Fault(diagnostic) => fingerprint(&(3u8, diagnostic)),
     };
@@ -94,7 +105,7 @@ pub fn fingerprint(value: &impl Hash) -> Fingerprint {
 fn load_text(source: &dyn Source, key: &Key) -> io::Result<(Fact, Option<Stamp>)> {
     let contents = source.read(&key.path, SIZE_LIMIT)?;
     if !contents.whole {
-        return Ok((too_large("the file", &key.path), contents.stamp));
+        return Ok((too_large("8 MiB", &key.path), contents.stamp));
     }
     let fact = match decode(&contents.bytes) {
         (text, false) => Fact::Fault(Box::new(not_text(&key.path, &text))),
@@ -124,11 +135,8 @@ fn load_header(source: &dyn Source, path: &str, limit: usize) -> io::Result<(Fac
     Ok((fact, contents.stamp))
 }
 
-fn too_large(what: &str, path: &str) -> Fact {
-    fault(
-        Diagnostic::new(Code::TooLarge, format!("{what} is larger than 8 MiB")).help("move long text into a reference"),
-        path,
-    )
+fn too_large(limit: &str, path: &str) -> Fact {
+    fault(Diagnostic::new(Code::TooLarge, format!("the file is larger than {limit}")), path)
 }
 
 fn fault(diagnostic: Diagnostic, path: &str) -> Fact {

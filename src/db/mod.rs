@@ -86,9 +86,12 @@ impl Db for Database {
         }
         // Loading outside the lock keeps threads apart. If two race, both use the first one's input.
         let (fact, proof) = load(&self.world, &key);
-        if let Fact::Text(file) = &fact {
-            self.loaded_bytes.fetch_add(file.text.len(), Ordering::Relaxed);
-        }
+        let size = match &fact {
+            Fact::Text(file) => file.text.len(),
+            Fact::Bytes { bytes, .. } => bytes.len(),
+            _ => 0,
+        };
+        self.loaded_bytes.fetch_add(size, Ordering::Relaxed);
         let input = Input::new(self, key.clone(), fact, proof);
         *self.inputs.write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert(input)
     }

@@ -80,6 +80,7 @@ codes! {
     EnvNotAllowed "env-not-allowed" Warning "An `{env:NAME}` stays as typed."
     SymlinkLoop "symlink-loop" Warning "A symlink leads back to itself or to a folder above it."
     MemoryTruncated "memory-truncated" Warning "A memory file is longer than its cap, and its end is cut."
+    TargetLoss "target-loss" Warning "A client cannot express something. If that is a denial, this is an error."
     Notice "notice" Note "Something that the command did or left out, and that is no fault."
     StrayRole "stray-role" Warning "A `role.yaml` is where no role or subagent is sought."
     UnusedSkill "unused-skill" Warning "No agent lists this skill."

@@ -185,7 +185,7 @@ pub fn widened(before: &Policy, after: &Policy) -> Vec<String> {
 }
 
 impl Rule {
-    fn action_for(&self, argument: &str) -> Option<Action> {
+    pub fn action_for(&self, argument: &str) -> Option<Action> {
         match self {
             Rule::Always(action) => Some(*action),
             Rule::Patterns(patterns) => {

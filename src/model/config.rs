@@ -118,7 +118,7 @@ impl Config {
     pub fn apply_rules(&self, diagnostics: &mut Vec<Diagnostic>) {
         diagnostics.retain_mut(|diagnostic| match self.rules.get(&diagnostic.code) {
             // What stops a build cannot be waved through.
-            Some(_) if diagnostic.is_error() && diagnostic.code.severity() == Severity::Error => true,
+            Some(_) if diagnostic.is_error() => true,
             Some(severity) => severity.map(|severity| diagnostic.severity = severity).is_some(),
             None => true,
         });

@@ -41,7 +41,7 @@ pub struct Folder {
     pub shown: String,
     pub(super) on_disk: PathBuf,
     pub(super) manifest_name: &'static str,
-    pub(super) mode: Mode,
+    pub mode: Mode,
     /// The tree to compare with. Writes always go to the disk.
     tree: Arc<dyn Source>,
     pub manifest: Manifest,

@@ -41,6 +41,10 @@ impl<'a> Plan<'a> {
         writes.dedup_by(|a, b| a.path == b.path);
         let mut plan =
             Plan { folder, manifest: None, writes, removals: vec![], is_partial: spared.is_some(), problems: vec![] };
+        for pair in wanted.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+            let problem = Diagnostic::new(Code::InvalidId, "two different sources would both be written here");
+            plan.problems.push(problem.in_file(folder.show(pair[0].0)).help("rename one of them"));
+        }
         if folder.manifest_state == ManifestState::NotUsed {
             let mut orphans = Vec::new();
             let is_kept = |file: &str| {

@@ -10,7 +10,7 @@ use jiff::civil::Date;
 
 use crate::db::{Database, Location, QueryLog, Reader, Traced, World};
 use crate::diagnostic::{Code, Diagnostic, Error, Result, has_errors};
-use crate::model::config::Config;
+use crate::model::config::{Client, Config};
 use crate::output::Folder;
 use crate::output::private::{self, real_path};
 use crate::resolve::{self, Id};
@@ -206,7 +206,10 @@ impl Project {
 
     /// Each folder that builds write to, from the root, with the name of its manifest.
     pub(crate) fn output_folders(&self) -> Vec<(String, &'static str)> {
-        self.out_folder().into_iter().map(|folder| (folder, MANIFEST)).collect()
+        let exports = Client::ALL
+            .iter()
+            .filter_map(|(_, client)| Some((self.client_folder(*client).ok()?, crate::target::MANIFEST)));
+        self.out_folder().into_iter().map(|folder| (folder, MANIFEST)).chain(exports).collect()
     }
 
     pub(crate) fn out_folder(&self) -> Result<String, Diagnostic> {

@@ -19,7 +19,7 @@ pub use functions::{Origin, body_lender, function_files, function_set};
 pub use references::{Scope, files_below, title};
 pub use root::{config, role_ids, roles_folder, root, visible};
 pub use routing::{Routing, collaboration};
-pub use skills::{ListedSkill, skill_files};
+pub use skills::{ListedSkill, Skill, skill_files};
 
 /// The id of an agent or workspace, as the key of a query.
 #[salsa::interned]

@@ -32,7 +32,7 @@ macro_rules! case_files {
     };
 }
 
-case_files!(roles references input outputs functions analysis workspaces memory golden review lints);
+case_files!(roles references input outputs functions analysis workspaces memory golden review lints export);
 
 fn run_file(text: &str) {
     let text = format!("\n{text}");

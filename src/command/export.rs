@@ -1,0 +1,204 @@
+//! The jobs of an export. Skills are named across the whole root, so each role is first surveyed and then exported.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::jobs::Unit;
+use crate::db::Reader;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::config::Client;
+use crate::model::role::Mode;
+use crate::output::private::{self, from_root, real_path};
+use crate::project::{Job, Product, Project};
+use crate::render;
+use crate::resolve::{self, ListedSkill};
+use crate::source::path;
+use crate::target::naming::{self, Named, SkillUse};
+use crate::target::{self, Exported, Needs, skill};
+
+#[derive(Hash)]
+pub struct Survey(pub Unit);
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Surveyed {
+    skills: Vec<SkillUse>,
+    agents: Vec<SurveyedAgent>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct SurveyedAgent {
+    id: String,
+    can_be_default: bool,
+    skills: usize,
+    subagents: usize,
+}
+
+impl Surveyed {
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.agents.iter().map(|agent| agent.id.as_str())
+    }
+}
+
+impl Job for Survey {
+    type Summary = Surveyed;
+
+    fn key(&self) -> &str {
+        &self.0.home
+    }
+
+    fn compile(&self, r: &mut Reader) -> Product<Surveyed> {
+        let (mut skills, mut agents) = (BTreeSet::new(), Vec::new());
+        for id in self.0.agents(r) {
+            let Some(agent) = r.consult(resolve::agent(r.db, id)) else { continue };
+            skills.extend(agent.brief.skills.iter().map(|listed| skill_use(r, listed)));
+            let (skills, subagents) = (agent.brief.skills.len(), agent.brief.subagents.len());
+            agents.push(SurveyedAgent {
+                id: agent.brief.id.clone(),
+                can_be_default: agent.mode != Mode::Subagent,
+                skills,
+                subagents,
+            });
+        }
+        Product { artifacts: Vec::new(), summary: Surveyed { skills: skills.into_iter().collect(), agents } }
+    }
+}
+
+fn skill_use(r: &mut Reader, listed: &ListedSkill) -> SkillUse {
+    let package = skill::package(r, &listed.skill);
+    let is_native = r.db.world().location.is_user_folder() && !listed.is_own && listed.skill.file.name() == "SKILL.md";
+    SkillUse {
+        listed: listed.name.clone(),
+        path: listed.skill.file.real.clone(),
+        is_global: !listed.is_own,
+        fingerprint: package.fingerprint,
+        native_name: package.own_name.clone().filter(|_| is_native),
+    }
+}
+
+#[derive(Hash)]
+pub struct Export {
+    pub unit: Unit,
+    client: Client,
+    /// By listed name and real path.
+    skills: BTreeMap<(String, String), Named>,
+}
+
+impl Job for Export {
+    type Summary = ();
+
+    fn key(&self) -> &str {
+        &self.unit.home
+    }
+
+    fn compile(&self, r: &mut Reader) -> Product<()> {
+        let (ids, config) = (self.unit.agents(r), r.consult(resolve::config(r.db)));
+        let (mut artifacts, mut written) = (target::commands(r, self.client, &ids), BTreeSet::new());
+        for id in ids {
+            let Some(((_, member), agent)) =
+                resolve::member(r, id.text(r.db)).zip(r.take(resolve::agent(r.db, id)).as_ref())
+            else {
+                continue;
+            };
+            let mut skills = Vec::new();
+            for listed in &agent.brief.skills {
+                let Some(named) = self.skills.get(&(listed.name.clone(), listed.skill.file.real.clone())) else {
+                    continue;
+                };
+                if named.writes && written.insert(&named.name) {
+                    artifacts.extend(skill::package(r, &listed.skill).artifacts(&named.name));
+                }
+                skills.push((listed.name.as_str(), named.name.as_str()));
+            }
+            let exported = Exported { agent, loc: member.loc(), prompt: render::prompt(r, id), skills, config };
+            artifacts.push(exported.artifact(self.client, &mut r.diagnostics));
+        }
+        Product { artifacts, summary: () }
+    }
+}
+
+impl Project {
+    /// A client's folder in the root. For the user's folder, it is the client's own user folder.
+    pub(crate) fn client_folder(&self, client: Client) -> Result<String, Diagnostic> {
+        match (self.options.home.as_ref().filter(|_| self.world.location.is_user_folder()), client) {
+            (Some(_), Client::Opencode) => Ok(String::new()),
+            (Some(home), Client::Claude) => Ok(from_root(&self.root, &real_path(&home.claude))),
+            (None, _) => private::confine(&self.root, target::of(client).folder()),
+        }
+    }
+
+    pub(crate) fn export_jobs(&self, client: Client, surveyed: &[(&Unit, &Surveyed)]) -> Vec<Export> {
+        let is_user_folder = self.world.location.is_user_folder();
+        let taken = Reader::trace(&self.db, |r| {
+            let skills =
+                is_user_folder.then(|| r.probe(&resolve::root(r.db), "skills")).flatten().filter(|it| it.is_folder)?;
+            let is_skill = |entry: &&(String, _)| {
+                r.enter(&skills, entry)
+                    .filter(|it| it.is_folder)
+                    .and_then(|it| r.file_named(&it, &["SKILL.md"]))
+                    .is_some()
+            };
+            let entries = self.world.source.list(&skills.real).ok()?.0;
+            Some(entries.iter().filter(is_skill).map(|(name, _)| name.clone()).collect())
+        });
+        let roles: Vec<_> = surveyed.iter().map(|(unit, it)| (unit.id(), it.skills.as_slice())).collect();
+        let names = naming::assign(&roles, &taken.value.unwrap_or_default());
+        let in_place: BTreeMap<_, _> = roles
+            .iter()
+            .flat_map(|(_, skills)| *skills)
+            .filter_map(|it| Some(((&it.listed, it.fingerprint), it.native_name.as_ref()?)))
+            .collect();
+        let job = |((unit, it), names): (&(&Unit, &Surveyed), Vec<Named>)| {
+            let named = |(skill, named): (&SkillUse, Named)| {
+                let native = in_place.get(&(&skill.listed, skill.fingerprint)).filter(|_| client == Client::Opencode);
+                (
+                    (skill.listed.clone(), skill.path.clone()),
+                    native.map_or(named, |name| Named { name: name.to_string(), writes: false }),
+                )
+            };
+            Export { unit: (*unit).clone(), client, skills: it.skills.iter().zip(names).map(named).collect() }
+        };
+        surveyed.iter().zip(names).map(job).collect()
+    }
+
+    pub(crate) fn export_needs(&self, surveyed: &[(&Unit, &Surveyed)], diagnostics: &mut Vec<Diagnostic>) -> Needs {
+        let agents = || surveyed.iter().flat_map(|(_, it)| &it.agents);
+        let skills = surveyed
+            .iter()
+            .flat_map(|(_, it)| &it.skills)
+            .map(|it| (&it.listed, it.fingerprint))
+            .collect::<BTreeSet<_>>()
+            .len();
+        let mut usable = |id: String, place: &dyn Fn(Diagnostic) -> Diagnostic| {
+            let is_usable = agents().any(|agent| agent.id == id && agent.can_be_default);
+            let problem = || {
+                Diagnostic::new(
+                    Code::TargetLoss,
+                    format!("`{id}` is not a primary agent, so it cannot be the client's default"),
+                )
+            };
+            diagnostics.extend((!is_usable).then(|| place(problem().suggest(&id, agents().map(|agent| &agent.id)))));
+            is_usable.then_some(id)
+        };
+        let default_agent = self
+            .config
+            .default_role
+            .as_ref()
+            .and_then(|name| usable(name.value.clone(), &|problem| problem.at(&name.loc)));
+        let local = self.local_setting("defaultRole");
+        let local_default_agent = local
+            .clone()
+            .ok()
+            .flatten()
+            .and_then(|id| usable(id, &|problem| problem.in_file(path::join(private::PRIVATE, "config.json"))));
+        diagnostics.extend(local.err().map(Diagnostic::into_warning));
+        let count = agents().count();
+        Needs {
+            depth: agents().map(|agent| agent.id.matches("--").count()).max().unwrap_or(0),
+            default_agent,
+            local_default_agent,
+            has_private_lists: agents()
+                .any(|it| (1..skills).contains(&it.skills) || (it.subagents > 0 && it.subagents + 1 < count)),
+        }
+    }
+}
