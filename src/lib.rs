@@ -22,6 +22,7 @@ mod output;
 mod project;
 mod render;
 mod resolve;
+mod session;
 mod source;
 mod syntax;
 mod target;

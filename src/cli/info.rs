@@ -1,9 +1,12 @@
+use std::collections::HashSet;
+
 use super::style::{Style, clip, word};
 use super::{Common, Reply};
 use crate::Outcome;
 use crate::command::info::AgentInfo;
 use crate::command::workspace::{FileInfo, WorkspaceInfo};
 use crate::diagnostic::{Result, quoted};
+use crate::session::Record;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  rolebox info baker\n  rolebox info --json")]
@@ -23,13 +26,17 @@ impl Arguments {
                 .with(common, "workspace", &workspace)
                 .text(common, |style| describe_workspace(style, &workspace)));
         }
-        let Outcome { value: agents, diagnostics } = common.open()?.info(self.id.as_deref())?;
-        let text = |style| agents.iter().map(|agent| describe(style, agent)).collect::<Vec<_>>().join("\n");
-        Ok(Reply::new(diagnostics).with(common, "agents", &agents).text(common, text))
+        let project = common.open()?;
+        let Outcome { value: agents, diagnostics } = project.info(self.id.as_deref())?;
+        let ids: HashSet<&str> = agents.iter().map(|agent| agent.listed.id.as_str()).collect();
+        let mut live = project.conversations(super::session::live_options()?);
+        live.retain(|record| !record.fns.is_empty() && ids.contains(record.agent.as_str()));
+        let text = |style| agents.iter().map(|agent| describe(style, agent, &live)).collect::<Vec<_>>().join("\n");
+        Ok(Reply::new(diagnostics).with(common, "agents", &agents).with(common, "sessions", &live).text(common, text))
     }
 }
 
-fn describe(style: Style, agent: &AgentInfo) -> String {
+fn describe(style: Style, agent: &AgentInfo, live: &[Record]) -> String {
     let listed = &agent.listed;
     let heading =
         format!("{}  {}\n  {}\n", style.bold(&listed.id), clip(&listed.name, 80), clip(&listed.description, 400));
@@ -60,8 +67,12 @@ fn describe(style: Style, agent: &AgentInfo) -> String {
         ("skills", skills.collect()),
         ("references", references.collect()),
         ("functions", functions.collect()),
+        (
+            "conversations",
+            live.iter().filter(|it| it.agent == listed.id).flat_map(super::monitor::function_rows).collect(),
+        ),
     ];
-    heading + &sections(style, &parts)
+    heading + &style.sections(2, &parts)
 }
 
 fn settings(agent: &AgentInfo) -> Vec<Vec<String>> {
@@ -101,10 +112,5 @@ fn describe_workspace(style: Style, workspace: &WorkspaceInfo) -> String {
     }
     let (day, baseline) = (workspace.day.as_deref().unwrap_or(""), workspace.baseline.as_deref().unwrap_or("built-in"));
     let heading = format!("{}  on {day}, baseline {baseline}\n", style.bold(&workspace.id));
-    heading + &sections(style, &[("files", workspace.files.iter().map(file).collect()), ("left out", left_out)])
-}
-
-fn sections(style: Style, sections: &[(&str, Vec<Vec<String>>)]) -> String {
-    let filled = sections.iter().filter(|(_, rows)| !rows.is_empty());
-    filled.map(|(title, rows)| format!("  {}\n{}", style.bold(title), style.table(4, rows))).collect()
+    heading + &style.sections(2, &[("files", workspace.files.iter().map(file).collect()), ("left out", left_out)])
 }

@@ -1,6 +1,7 @@
 //! The command line. One file per command: parse arguments, call the library, print.
 
 mod affected;
+mod bridge;
 mod build;
 mod check;
 mod clean;
@@ -13,9 +14,12 @@ mod hook;
 mod info;
 mod init;
 mod list;
+mod mcp;
 mod memory;
+mod monitor;
 mod reply;
 mod schema;
+mod session;
 mod show;
 mod simulate;
 mod style;
@@ -86,6 +90,15 @@ commands! {
     Memory(memory::Arguments),
     /// Print a whole request for a workspace, within a token budget
     Context(context::Arguments),
+    /// Answer events with steps, one JSON value a line, and keep the state
+    Session(session::Arguments),
+    /// Show the stored conversations, their functions and tasks
+    Monitor(monitor::Arguments),
+    /// Serve the signal, graph, memory and workspace tools over MCP on stdio
+    Mcp(mcp::Arguments),
+    /// Answer one hook of a client. The exported glue calls this
+    #[command(hide = true)]
+    Bridge(bridge::Arguments),
     /// Install or run the git pre-commit hook
     Hook(hook::Arguments),
     /// Print a JSON Schema for editors
@@ -211,6 +224,7 @@ impl Command {
             Command::Build(_) => &["written", "removed", "drift"],
             Command::Simulate(_) => &["steps"],
             Command::Diff(_) => &["changed"],
+            Command::Monitor(_) => &["sessions"],
             Command::Info(_) | Command::List(_) => &["agents"],
             _ => &[],
         }

@@ -69,6 +69,16 @@ impl Style {
         out
     }
 
+    /// Tables under titles. An empty one is left out.
+    pub fn sections(self, indent: usize, sections: &[(&str, Vec<Vec<String>>)]) -> String {
+        let filled = sections.iter().filter(|(_, rows)| !rows.is_empty());
+        filled
+            .map(|(title, rows)| {
+                format!("{}{}\n{}", " ".repeat(indent), self.bold(title), self.table(indent + 2, rows))
+            })
+            .collect()
+    }
+
     /// A unified diff. In colour, the words that changed within a line stand out.
     pub fn diff(self, old: &str, new: &str) -> String {
         let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);

@@ -94,6 +94,7 @@ impl Job for Export {
     fn compile(&self, r: &mut Reader) -> Product<()> {
         let (ids, config) = (self.unit.agents(r), r.consult(resolve::config(r.db)));
         let (mut artifacts, mut written) = (target::commands(r, self.client, &ids), BTreeSet::new());
+        artifacts.extend(target::of(self.client).glue().into_iter().filter(|_| config.runtime && !ids.is_empty()));
         for id in ids {
             let Some(((_, member), agent)) =
                 resolve::member(r, id.text(r.db)).zip(r.take(resolve::agent(r.db, id)).as_ref())
@@ -110,7 +111,9 @@ impl Job for Export {
                 }
                 skills.push((listed.name.as_str(), named.name.as_str()));
             }
-            let exported = Exported { agent, loc: member.loc(), prompt: render::prompt(r, id), skills, config };
+            artifacts.extend(config.runtime.then(|| target::live_graph(r, id, self.client)));
+            let root = r.db.world().location.is_user_folder().then(|| r.location().root.as_str());
+            let exported = Exported { root, agent, loc: member.loc(), prompt: render::prompt(r, id), skills, config };
             artifacts.push(exported.artifact(self.client, &mut r.diagnostics));
         }
         Product { artifacts, summary: () }

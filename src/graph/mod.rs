@@ -40,6 +40,9 @@ pub struct Graph {
     pub collaboration: Option<Arc<Routing>>,
     /// The root's replacements for the templates that a step's prompt uses.
     pub templates: BTreeMap<String, Arc<str>>,
+    /// The real path of each function's `handlers` module, in a graph that is exported for a client to run.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub handler_modules: BTreeMap<String, String>,
 }
 
 impl Graph {

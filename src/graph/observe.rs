@@ -103,6 +103,17 @@ impl<'g> Turn<'g> {
                     self.state.artifacts.insert(name.to_owned(), content.to_owned());
                 }
             }
+            // Not every client has a todo tool. Without one, a model can tick the steps off in the plan's block.
+            let syncs = self.state.is_injected(function) && function.observe.iter().any(|observer| observer.sync_todos);
+            if let Some((own, plan)) =
+                self.state.live_mut(&function.name).filter(|_| syncs).zip(message::artifact(text, "plan"))
+            {
+                own.open_todos = plan
+                    .to_lowercase()
+                    .contains("[x]")
+                    .then(|| plan.lines().filter(|line| message::has_open_todo(line)).count())
+                    .or(own.open_todos);
+            }
         }
         message::signal_lines(text).for_each(|signal| self.raise(signal));
     }

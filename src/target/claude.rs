@@ -7,6 +7,7 @@ use super::{ClientSetting, Command, Document, Exported, Needs, Target, colour, l
 use crate::diagnostic::{Code, Diagnostic, quoted};
 use crate::model::access::{Action, DENY, Rule, rule_for};
 use crate::model::config::Client;
+use crate::syntax::shell;
 
 const BUILT_IN_AGENTS: [&str; 5] = ["general-purpose", "explore", "plan", "statusline-setup", "claude-code-guide"];
 
@@ -72,13 +73,15 @@ impl Target for Claude {
             "color": color,
             "tools": tools,
             "disallowedTools": Some(disallowed).filter(|list| !list.is_empty()),
+            "mcpServers": it.config.runtime.then(|| mcp_server(it)),
+            "hooks": it.config.runtime.then(|| hooks(it)),
         });
         let own = |kind: &str, names: Vec<&str>| {
             (!names.is_empty()).then(|| format!("Use only these {kind}, which are yours: {}.", quoted(names)))
         };
         let skills = own("skills", it.skills.iter().map(|(_, exported)| *exported).collect());
         let subagents = own("agents", agent.brief.subagents.iter().map(|child| child.id.as_str()).collect());
-        Document::new(header, it.body(skills.into_iter().chain(subagents)))
+        Document::new(header, it.body("", skills.into_iter().chain(subagents)))
     }
 
     fn command(&self, command: &Command) -> Document {
@@ -115,6 +118,19 @@ impl Target for Claude {
                 .then(|| problem.help("each agent's prompt names its own, and an agent with none gets no such tool")),
         )
     }
+}
+
+/// Exit status 2 would block the user's message, so any failure becomes 1, which only shows it.
+fn hooks(it: &Exported) -> Value {
+    let root = it.root.map_or("\"$CLAUDE_PROJECT_DIR\"".to_owned(), shell::quote);
+    let command = format!("\"${{ROLEBOX_BIN:-rolebox}}\" -C {root} bridge claude {} || exit 1", shell::quote(it.id()));
+    let hook = json!([{"hooks": [{"type": "command", "command": command}]}]);
+    json!({"UserPromptSubmit": hook, "PostToolUse": hook, "Stop": hook})
+}
+
+fn mcp_server(it: &Exported) -> Value {
+    let arguments: Vec<&str> = it.root.into_iter().flat_map(|root| ["-C", root]).chain(["mcp"]).collect();
+    json!([{"rolebox": {"type": "stdio", "command": "rolebox", "args": arguments}}])
 }
 
 fn understands(model: &str) -> Option<&str> {
@@ -156,6 +172,9 @@ fn tools(it: &Exported, losses: &mut Vec<Diagnostic>) -> (Option<Value>, String)
     // In the source, as in opencode, `edit` covers writing unless `write` has a rule of its own.
     if let (Some(edit), None) = (policy.get("edit"), policy.get("write")) {
         if *edit == DENY { &mut denied } else { &mut allowed }.insert("Write".to_owned());
+    }
+    for (tool, rule) in it.own_tool_rules() {
+        if *rule == DENY { &mut denied } else { &mut allowed }.insert(format!("mcp__rolebox__{tool}"));
     }
     let subagents = &it.agent.brief.subagents;
     for (tool, has_none) in [("skill", it.skills.is_empty()), ("task", subagents.is_empty())] {

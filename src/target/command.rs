@@ -14,6 +14,8 @@ pub struct Command<'a> {
     pub function: &'a Function,
     /// The agent that it belongs to. A function that agents share runs under whichever is in use.
     pub agent: Option<&'a str>,
+    /// Whether the glue that runs functions is exported too.
+    pub is_live: bool,
 }
 
 impl Command<'_> {
@@ -39,7 +41,7 @@ impl Command<'_> {
 
 /// `fn-NAME` for a shared function, which keeps clear of the clients' own `/plan` and `/review`. `AGENT--NAME` for an agent's own.
 pub fn commands(r: &mut Reader, client: Client, agents: &[Id]) -> Vec<Artifact> {
-    let mut commands = IndexMap::new();
+    let (mut commands, is_live) = (IndexMap::new(), r.consult(resolve::config(r.db)).runtime);
     for id in agents {
         for (name, resolved) in &r.take(resolve::function_set(r.db, *id)).functions {
             let agent = (resolved.origin == Origin::RoleLocal).then(|| id.text(r.db));
@@ -49,7 +51,11 @@ pub fn commands(r: &mut Reader, client: Client, agents: &[Id]) -> Vec<Artifact> 
                 None => format!("fn-{}-{name}", resolved.listed),
             };
             let stem = stem.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "-");
-            commands.entry(format!("commands/{stem}.md")).or_insert(Command { function: &resolved.function, agent });
+            commands.entry(format!("commands/{stem}.md")).or_insert(Command {
+                function: &resolved.function,
+                agent,
+                is_live,
+            });
         }
     }
     commands

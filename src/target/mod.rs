@@ -11,15 +11,20 @@ pub mod skill;
 
 use serde_json::Value;
 
+use crate::db::Reader;
 use crate::diagnostic::{Code, Diagnostic, Loc};
+use crate::model::access::{Action, DENY, Rule};
 use crate::model::config::{Client, Config};
 use crate::output::Artifact;
-use crate::render::Prompt;
-use crate::resolve::{Agent, Setting};
+use crate::render::{self, Prompt};
+use crate::resolve::{self, Agent, Id, Setting};
 pub use command::{Command, commands};
 use document::Document;
 
 pub const MANIFEST: &str = "rolebox-manifest.json";
+
+/// With `runtime`, the folder that holds each agent's graph.
+pub const GRAPHS: &str = "rolebox-graphs";
 
 /// What differs from client to client. Skills do not: opencode also reads Claude Code's, so the copies must be the same.
 pub trait Target {
@@ -30,6 +35,11 @@ pub trait Target {
     fn agent(&self, agent: &Exported, losses: &mut Vec<Diagnostic>) -> Document;
 
     fn command(&self, command: &Command) -> Document;
+
+    /// The files that run functions live, if the agents' own do not.
+    fn glue(&self) -> Vec<Artifact> {
+        Vec::new()
+    }
 
     /// The keys of the client's own settings that this export needs.
     fn settings(&self, needs: &Needs) -> Vec<ClientSetting>;
@@ -55,6 +65,8 @@ pub struct Exported<'a> {
     /// Each skill's listed name, and the name that it is exported under.
     pub skills: Vec<(&'a str, &'a str)>,
     pub config: &'a Config,
+    /// The root, if the client cannot take it to be the folder that it runs in.
+    pub root: Option<&'a str>,
 }
 
 /// Facts about all the exported agents.
@@ -82,6 +94,24 @@ pub struct ClientSetting {
     pub is_local: bool,
 }
 
+/// An agent's graph as a client's glue runs it.
+pub fn live_graph<'db>(r: &mut Reader<'db>, id: Id<'db>, client: Client) -> Artifact {
+    let mut graph = render::standalone_graph(r, id);
+    let home = resolve::member(r, &graph.agent).map(|(_, member)| &member.home);
+    for (function, module) in
+        graph.functions.iter().filter_map(|(name, function)| Some((name, function.handlers.as_ref()?)))
+    {
+        graph.handler_modules.extend(
+            home.and_then(|home| resolve::named_file(r, home, module)).map(|file| (function.clone(), file.real)),
+        );
+        r.diagnostics.extend(
+            (client == Client::Claude)
+                .then(|| loss(&module.loc, "Claude Code's hooks do not run `handlers`".to_owned())),
+        );
+    }
+    Artifact::new(format!("{GRAPHS}/{}.json", graph.agent), graph.to_json())
+}
+
 impl Exported<'_> {
     fn id(&self) -> &str {
         &self.agent.brief.id
@@ -93,9 +123,9 @@ impl Exported<'_> {
     }
 
     /// The prompt without the lists that clients add themselves. It is never empty: that would bring in their own.
-    fn body(&self, notes: impl IntoIterator<Item = String>) -> String {
+    fn body(&self, also_without: &str, notes: impl IntoIterator<Item = String>) -> String {
         let mut prompt = self.prompt.clone();
-        prompt.parts.retain(|part| !["available_skills", "available_subagents"].contains(&&*part.name));
+        prompt.parts.retain(|part| !["available_skills", "available_subagents", also_without].contains(&&*part.name));
         let renamed = self.skills.iter().filter(|(listed, exported)| listed != exported);
         let renamed = renamed.map(|(listed, exported)| format!("Your skill `{listed}` is installed as `{exported}`."));
         prompt.push("notes", notes.into_iter().chain(renamed).collect::<Vec<_>>().join("\n"));
@@ -125,6 +155,27 @@ impl Exported<'_> {
             );
         }
         found.map(str::to_owned)
+    }
+
+    /// The source's rules for the tools of our MCP server. Those that read and write files follow `read` and `edit`.
+    fn own_tool_rules(&self) -> impl Iterator<Item = (&'static str, &Rule)> {
+        let tools: [(_, &[_]); 6] = [
+            ("signal", &[]),
+            ("function_graph", &[]),
+            ("memory_read", &[]),
+            ("memory_write", &[]),
+            ("workspace_read", &["read"]),
+            ("workspace_write", &["edit", "write"]),
+        ];
+        let policy = &self.agent.policy;
+        tools.into_iter().filter(|_| self.config.runtime).filter_map(|(tool, like)| {
+            let restricted =
+                like.iter().filter_map(|other| policy.get(*other)).find(|rule| **rule != Rule::Always(Action::Allow));
+            Some((
+                tool,
+                policy.get(tool).or(restricted.map(|rule| if let Rule::Patterns(_) = rule { &DENY } else { rule }))?,
+            ))
+        })
     }
 
     /// Where the agent's access to a tool is set.

@@ -3,10 +3,12 @@
 use indexmap::IndexMap;
 use serde_json::json;
 
+use super::inert::inert;
 use super::{ClientSetting, Command, Document, Exported, Needs, Target, colour, loss};
 use crate::diagnostic::Diagnostic;
 use crate::model::access::{Action, DENY, Policy, Rule, rule_for, stricter};
 use crate::model::config::Client;
+use crate::output::Artifact;
 
 const BUILT_IN_AGENTS: [&str; 7] = ["build", "plan", "general", "explore", "title", "summary", "compaction"];
 const THEME_COLOURS: [&str; 7] = ["primary", "secondary", "accent", "success", "warning", "error", "info"];
@@ -49,11 +51,19 @@ impl Target for Opencode {
             "top_p": it.agent.top_p.as_ref().map(|it| it.value),
             "permission": permission(it, losses),
         });
-        Document::new(header, it.body([]))
+        // The plugin injects the automatic functions, for as long as they are on.
+        Document::new(header, it.body(if it.config.runtime { "active_functions" } else { "" }, []))
     }
 
     fn command(&self, command: &Command) -> Document {
-        Document::new(json!({"description": command.description(), "agent": command.agent}), command.body())
+        let body =
+            if command.is_live { format!("/|{}| $ARGUMENTS\n", inert(&command.function.name)) } else { command.body() };
+        let subtask = (command.is_live && command.agent.is_some()).then_some(false);
+        Document::new(json!({"description": command.description(), "agent": command.agent, "subtask": subtask}), body)
+    }
+
+    fn glue(&self) -> Vec<Artifact> {
+        vec![Artifact::new("plugins/rolebox.js".to_owned(), include_str!("../../templates/opencode/rolebox.js"))]
     }
 
     fn settings(&self, needs: &Needs) -> Vec<ClientSetting> {
@@ -114,6 +124,7 @@ fn permission(it: &Exported, losses: &mut Vec<Diagnostic>) -> Policy {
             Rule::Patterns(patterns.map(|(pattern, action)| (pattern.to_owned(), action)).into()),
         );
     }
+    policy.extend(it.own_tool_rules().map(|(tool, rule)| (format!("rolebox_{tool}"), rule.clone())));
     let subagents = it.agent.brief.subagents.iter().map(|child| (child.id.as_str(), child.id.as_str()));
     for (tool, own) in [("skill", it.skills.clone()), ("task", subagents.collect())] {
         policy.shift_remove(tool);

@@ -2,10 +2,12 @@
 
 mod cache;
 mod cases;
+mod clients;
 mod examples;
 mod incremental;
 mod machine;
 mod memory;
+mod mock_model;
 mod outputs;
 mod parsers;
 mod sandbox;
