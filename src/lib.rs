@@ -20,6 +20,7 @@ mod memory;
 mod model;
 mod output;
 mod project;
+mod registry;
 mod render;
 mod resolve;
 mod session;

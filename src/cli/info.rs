@@ -16,10 +16,23 @@ pub struct Arguments {
     /// Describe a workspace: each file's size, what is cut and what is left out
     #[arg(long, value_name = "ID", conflicts_with = "id")]
     workspace: Option<Option<String>>,
+    /// Compare an installed role's files with the lock file
+    #[arg(long, conflicts_with = "workspace")]
+    check: bool,
 }
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Reply> {
+        if self.check {
+            return super::registry::with_library(common, |library| {
+                let roles = library.verify(self.id.as_deref())?;
+                let rows: Vec<_> = roles
+                    .iter()
+                    .map(|it| vec![it.installed.to_string(), it.status.to_owned(), it.path.display().to_string()])
+                    .collect();
+                Ok(Reply::default().with(common, "roles", &roles).text(common, |style| style.table(0, &rows)))
+            });
+        }
         if let Some(id) = &self.workspace {
             let Outcome { value: workspace, diagnostics } = common.open()?.workspace_info(id.as_deref())?;
             return Ok(Reply::new(diagnostics)

@@ -6,10 +6,27 @@ use crate::diagnostic::Result;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rolebox list")]
-pub struct Arguments {}
+pub struct Arguments {
+    /// List the roles installed from registries instead
+    #[arg(long)]
+    installed: bool,
+}
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Reply> {
+        if self.installed {
+            return super::registry::with_library(common, |library| {
+                let roles = library.installed()?;
+                let rows: Vec<_> = roles
+                    .iter()
+                    .map(|it| vec![it.role.clone(), it.version.clone(), it.registry.clone(), it.installed_at.clone()])
+                    .collect();
+                Ok(Reply::default()
+                    .with(common, "roles", &roles)
+                    .text(common, |style| style.table(0, &rows))
+                    .status(if rows.is_empty() { "no role is installed" } else { "" }))
+            });
+        }
         let project = common.open()?;
         let Outcome { value: agents, diagnostics } = project.list()?;
         let workspaces = project.workspaces()?.value;

@@ -13,17 +13,23 @@ mod graph;
 mod hook;
 mod info;
 mod init;
+mod install;
 mod list;
 mod mcp;
 mod memory;
 mod monitor;
+mod registry;
 mod reply;
 mod schema;
+mod search;
 mod session;
 mod show;
 mod simulate;
 mod style;
+mod sync;
 mod test;
+mod uninstall;
+mod update;
 mod workspace;
 
 use std::env;
@@ -99,6 +105,18 @@ commands! {
     /// Answer one hook of a client. The exported glue calls this
     #[command(hide = true)]
     Bridge(bridge::Arguments),
+    /// Add, list and remove registries of roles
+    Registry(registry::Arguments),
+    /// Find roles in the registries
+    Search(search::Arguments),
+    /// Install a role from a registry
+    Install(install::Arguments),
+    /// Bring installed roles to their registries' versions
+    Update(update::Arguments),
+    /// Remove an installed role
+    Uninstall(uninstall::Arguments),
+    /// Link installed roles into the user's folder, and export it to a client
+    Sync(sync::Arguments),
     /// Install or run the git pre-commit hook
     Hook(hook::Arguments),
     /// Print a JSON Schema for editors

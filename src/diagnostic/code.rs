@@ -68,6 +68,7 @@ codes! {
     MemoryDamaged "memory-damaged" Error "`memory.db` cannot be read."
     NothingToBuild "nothing-to-build" Error "The root has no role and no workspace."
     UnknownId "unknown-id" Error "The command names something that does not exist."
+    Integrity "integrity" Error "A role's files differ from what its registry or the lock file says."
     Git "git-error" Error "git is missing or refused, or the root is not in a repository."
     Io "io-error" Error "The system refused a read or a write."
     UnknownField "unknown-field" Warning "A key is not one that rolebox reads."

@@ -221,19 +221,9 @@ impl Folder {
     }
 
     pub(super) fn stage(&self, output: &str, bytes: &[u8], executable: bool) -> Result<(), Diagnostic> {
-        self.create(&self.staging().join(output), bytes, executable)
-            .map_err(|problem| problem.in_file(self.show(output)))
-    }
-
-    fn create(&self, file: &Path, bytes: &[u8], executable: bool) -> Result<(), Diagnostic> {
-        let mut options = fs::OpenOptions::new();
-        options.write(true).create_new(true);
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, if executable { 0o777 } else { 0o666 });
-        #[cfg(not(unix))]
-        let _ = executable;
-        let written = with_parent(file, || options.open(file)).and_then(|mut file| file.write_all(bytes));
-        written.map_err(|error| Diagnostic::io("write in", &self.on_disk, error))
+        let file = self.staging().join(output);
+        let written = with_parent(&file, || create_new(&file, executable)).and_then(|mut file| file.write_all(bytes));
+        written.map_err(|error| Diagnostic::io("write in", &self.on_disk, error).in_file(self.show(output)))
     }
 
     pub(super) fn rename(&self, from: &Path, output: &str) -> Result<(), Diagnostic> {
@@ -280,4 +270,13 @@ fn with_parent<T>(file: &Path, act: impl Fn() -> io::Result<T>) -> io::Result<T>
         }
         (result, _) => result,
     }
+}
+
+pub fn create_new(file: &Path, executable: bool) -> io::Result<fs::File> {
+    let mut options = fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if executable { 0o777 } else { 0o666 });
+    #[cfg(not(unix))]
+    let _ = executable;
+    options.write(true).create_new(true).open(file)
 }

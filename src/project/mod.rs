@@ -143,7 +143,7 @@ impl Project {
         Ok(real)
     }
 
-    fn on(
+    pub(crate) fn on(
         tree: Arc<dyn Source>,
         root: PathBuf,
         mut options: Options,

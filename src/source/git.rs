@@ -12,12 +12,14 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::{Contents, Disk, Entry, Listing, Source, Stamp, path};
 use crate::diagnostic::{Code, Diagnostic};
 
-/// The working tree that a root is in.
+/// A repository, and the folder in it that is the root.
 #[derive(Clone, Debug)]
 pub struct Repository {
     pub top: PathBuf,
     /// The root, from `top`.
     pub prefix: String,
+    /// Whether `top` is git's own folder, of a repository that has nothing to do with the caller's.
+    pub is_bare: bool,
 }
 
 impl Repository {
@@ -26,13 +28,23 @@ impl Repository {
         let top = top.ok_or_else(|| {
             Diagnostic::new(Code::Git, "the root is not in a git repository").help("run `git init` first")
         })?;
-        Ok(Repository { top: top.to_owned(), prefix: path::from_native(root.strip_prefix(top).unwrap_or(root)) })
+        Ok(Repository {
+            is_bare: false,
+            top: top.to_owned(),
+            prefix: path::from_native(root.strip_prefix(top).unwrap_or(root)),
+        })
     }
 
     /// Runs at the top, where the relative paths that git gives a hook in its environment hold.
     pub fn git(&self) -> Command {
         let mut git = Command::new("git");
         git.current_dir(&self.top).arg("--literal-pathspecs");
+        if self.is_bare {
+            git.env("GIT_DIR", &self.top);
+            ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"]
+                .iter()
+                .for_each(|name| _ = git.env_remove(name));
+        }
         git
     }
 }
@@ -92,11 +104,12 @@ impl Git {
             let object = words.get(if revision.is_some() { 2 } else { 1 }).unwrap_or(&"").to_string();
             let node = match words[0] {
                 "120000" => Node::Link { object },
+                "160000" if it.repository.is_bare => continue,
                 "160000" => Node::Submodule,
                 mode => Node::File { object, executable: mode == "100755" },
             };
             path::below(file, &it.repository.prefix)
-                .filter(|file| !file.is_empty())
+                .filter(|file| path::descends(file) || file.contains('\\'))
                 .into_iter()
                 .zip([node])
                 .for_each(|(file, node)| it.insert(file, node));

@@ -32,7 +32,7 @@ macro_rules! case_files {
     };
 }
 
-case_files!(roles references input outputs functions analysis workspaces memory golden review lints export live);
+case_files!(roles references input outputs functions analysis workspaces memory golden review lints export live registry);
 
 fn run_file(text: &str) {
     let text = format!("\n{text}");

@@ -294,15 +294,17 @@ fn claude_code_runs_plan_and_execute() {
     );
     let worked = claude(&sandbox, &["--continue"], r#"CALL Bash {"command": "echo tested && echo typed"}"#);
     assert!(worked.last().unwrap().whole.contains("`execute` is not finished"));
-    let signalled = claude(
-        &sandbox,
-        &["--continue", "--allowedTools", "mcp__rolebox__signal"],
-        r#"CALL mcp__rolebox__signal {"type": "done"}"#,
-    );
-    assert!(signalled.iter().any(|request| request.whole.contains("Raised `done`")));
-    assert_eq!(sandbox.json(&["monitor"])["sessions"][0]["fns"][0]["state"]["signals"], json!(["done"]));
     assert_eq!(claude(&sandbox, &["--continue"], "SAY ```plan\n- [x] proof it\n```").len(), 1);
     assert_eq!(sandbox.json(&["monitor"])["sessions"][0]["fns"][0]["state"]["phase"], "complete");
+
+    let signalled = claude(
+        &sandbox,
+        &["--allowedTools", "mcp__rolebox__signal"],
+        r#"|plan| CALL mcp__rolebox__signal {"type": "done"}"#,
+    );
+    assert!(signalled.iter().any(|request| request.whole.contains("Raised `done`")));
+    let sessions = sandbox.json(&["monitor"])["sessions"].clone();
+    assert!(sessions.as_array().unwrap().iter().any(|it| it["fns"][0]["state"]["signals"] == json!(["done"])));
 }
 
 #[test]

@@ -10,4 +10,5 @@ mod memory;
 mod mock_model;
 mod outputs;
 mod parsers;
+mod registry;
 mod sandbox;
