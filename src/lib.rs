@@ -31,6 +31,7 @@ mod target;
 pub use command::build::{BuildOptions, Built, Rebuilt};
 pub use command::show::Subject;
 pub use command::test::Tested;
+pub use command::watch::Watch;
 pub use diagnostic::{Code, Diagnostic, Error, Excerpt, Result, Severity};
 pub use memory::{Entry, Memory};
 pub use model::config::Client;

@@ -1,7 +1,9 @@
 //! Build traces in SQLite, so that a new process redoes only what changed. Knows nothing of what they mean.
 
+mod kept;
 mod store;
 mod trace;
 
+pub use kept::{Kept, KeptTrace};
 pub use store::Store;
 pub use trace::{Dependency, Trace, Verifier};

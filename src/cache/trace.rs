@@ -11,15 +11,15 @@ use crate::output::Record;
 use crate::source::{Entry, path};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Trace<S> {
+pub struct Trace {
     /// Digests whatever else the work depends on, such as options.
     pub context: Fingerprint,
     /// Sorted by path.
     pub dependencies: Vec<Dependency>,
     pub outputs: Vec<Record>,
     pub diagnostics: Vec<Diagnostic>,
-    /// What the work tells its caller besides its outputs.
-    pub summary: S,
+    /// What the work tells its caller besides its outputs, encoded.
+    pub summary: Vec<u8>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,6 +86,11 @@ impl<'a> Verifier<'a> {
             }
         }
         Ok(restamped)
+    }
+
+    /// For a dependency that other traces may share.
+    pub fn holds(&self, dependency: &Dependency) -> bool {
+        self.current_shared(dependency).is_some_and(|now| now.fingerprint == dependency.proof.fingerprint)
     }
 
     fn current_shared(&self, dependency: &Dependency) -> Option<Proof> {

@@ -3,7 +3,9 @@ use std::path::PathBuf;
 use super::style::Style;
 use super::{Common, Reply, Staged};
 use crate::diagnostic::{Result, count, fails};
-use crate::{BuildOptions, Built, Change, Client, Outcome};
+use crate::{BuildOptions, Built, Change, Client, Outcome, Watch};
+
+pub const LISTS: &[&str] = &["written", "removed", "drift"];
 
 #[derive(clap::Args, Default)]
 #[command(mut_arg("staged", |staged| staged.requires("check")))]
@@ -29,6 +31,9 @@ pub struct Arguments {
     /// Say why each output was rebuilt
     #[arg(long)]
     explain: bool,
+    /// Build again after each change. JSON is then one document a line
+    #[arg(long, conflicts_with = "check")]
+    watch: bool,
     #[command(flatten)]
     staged: Staged,
 }
@@ -50,6 +55,15 @@ impl Arguments {
     }
 
     pub fn run(&self, common: &Common) -> Result<Reply> {
+        if self.watch {
+            for result in Watch::new(common.options()?, self.options())? {
+                let reply = result.map_or_else(|error| Reply::failure(error, LISTS), |built| self.reply(common, built));
+                if !reply.print_one_of_many(common) {
+                    break;
+                }
+            }
+            return Ok(Reply::default().document(String::new()));
+        }
         Ok(self.reply(common, self.staged.open(common)?.build(&self.options())?))
     }
 

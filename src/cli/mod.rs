@@ -239,7 +239,7 @@ impl Command {
     /// The lists that its JSON has even when it fails.
     fn json_lists(&self) -> &'static [&'static str] {
         match self {
-            Command::Build(_) => &["written", "removed", "drift"],
+            Command::Build(_) => build::LISTS,
             Command::Simulate(_) => &["steps"],
             Command::Diff(_) => &["changed"],
             Command::Monitor(_) => &["sessions"],

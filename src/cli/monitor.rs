@@ -26,8 +26,11 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Reply> {
+        if !self.watch {
+            return self.look(common);
+        }
         let mut shown = None;
-        while self.watch {
+        loop {
             let reply = self.look(common)?;
             let text = match common.format {
                 Format::Json => format!("{}\n", serde_json::Value::from(reply.json)),
@@ -39,7 +42,6 @@ impl Arguments {
             shown = Some(text);
             std::thread::sleep(REFRESH);
         }
-        self.look(common)
     }
 
     fn look(&self, common: &Common) -> Result<Reply> {

@@ -92,27 +92,37 @@ impl Reply {
         Reply { failed, ..self }
     }
 
-    pub fn print(mut self, common: &Common) -> ExitCode {
-        let mut failed = self.failed || fails(&self.diagnostics, common.strict);
+    pub fn print(self, common: &Common) -> ExitCode {
+        let failed = self.failed || fails(&self.diagnostics, common.strict);
+        let is_lost =
+            self.write(common, |json| format!("{json:#}\n")).is_err_and(|it| it.kind() != io::ErrorKind::BrokenPipe);
+        ExitCode::from(u8::from(failed || is_lost))
+    }
+
+    /// Prints JSON on one line, and tells whether anyone still reads.
+    pub fn print_one_of_many(self, common: &Common) -> bool {
+        self.write(common, |json| format!("{json}\n")).is_ok()
+    }
+
+    fn write(mut self, common: &Common, show_json: fn(Value) -> String) -> io::Result<()> {
         let mut status = String::new();
         if common.format == Format::Json && !self.is_document {
             self.json.insert("diagnostics".to_owned(), self.diagnostics.iter().map(Diagnostic::to_json).collect());
-            self.text = format!("{:#}\n", Value::Object(self.json));
+            self.text = show_json(Value::Object(self.json));
         } else {
-            let _ = io::stderr().write_all(
-                terminal::render(if self.is_quiet { &[] } else { &self.diagnostics }, Style::of(&io::stderr()).is_on())
-                    .as_bytes(),
-            );
+            let shown = if self.is_quiet { &[] } else { self.diagnostics.as_slice() };
+            let _ = io::stderr().write_all(terminal::render(shown, Style::of(&io::stderr()).is_on()).as_bytes());
             status = self.last_line();
         }
         let mut stdout = io::stdout().lock();
-        match stdout.write_all(self.text.as_bytes()).and_then(|()| stdout.flush()) {
+        let written = stdout.write_all(self.text.as_bytes()).and_then(|()| stdout.flush());
+        match &written {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => status.clear(),
-            Err(error) => (failed, status) = (true, format!("cannot write the output: {error}\n")),
+            Err(error) => status = format!("cannot write the output: {error}\n"),
             Ok(()) => {}
         }
         let _ = io::stderr().write_all(status.as_bytes());
-        ExitCode::from(u8::from(failed))
+        written
     }
 
     fn last_line(&self) -> String {

@@ -52,7 +52,7 @@ impl Project {
             };
             Reader::trace(db, |r| unit.ids(r)).value.into_iter().filter(reads_one).collect::<Vec<_>>()
         };
-        self.units(|| Day::Of(self.today())).0.par_iter().map_with(self.db.clone(), ids_in).flatten().collect()
+        self.units(|| Day::Of(self.options.today())).0.par_iter().map_with(self.db.clone(), ids_in).flatten().collect()
     }
 
     fn asked(&self, file: &PathBuf) -> Asked {

@@ -15,7 +15,7 @@ use crate::output::private::{self, PRIVATE, from_root, real_path};
 use crate::output::{Change, Folder, Mode, Ownership, Plan, Record};
 use crate::project::{Done, MANIFEST, Outcome, Project};
 use crate::source::path;
-use crate::target;
+use crate::target::{self, Needs};
 
 /// What [`Project::build`] does besides compiling.
 #[derive(Clone, Debug, Default)]
@@ -79,7 +79,7 @@ impl<'a> Work<'a> {
 impl Project {
     /// Compiles the root and writes its outputs. After an error they stay as they were.
     pub fn build(&self, options: &BuildOptions) -> Result<Outcome<Built>> {
-        let (mut units, mut diagnostics) = self.units(|| Day::Of(self.today()));
+        let (mut units, mut diagnostics) = self.units(|| Day::Of(self.options.today()));
         let clients: BTreeSet<Client> = self.config.targets.iter().chain(&options.targets).copied().collect();
         // With no sources left, there may still be outputs to remove.
         let has_outputs =
@@ -94,8 +94,7 @@ impl Project {
         };
         // A root that cannot be locked is read-only, and can still be built into `--out`.
         let _lock = (mode != Mode::Check).then(|| private::lock(&self.root, "build.lock").ok());
-        let open =
-            |folder, manifest| Folder::open(self.tree.clone(), &self.root, folder, Ownership::Manifest(manifest), mode);
+        let open = |folder, manifest| self.open_folder(folder, Ownership::Manifest(manifest), mode);
         let out = match &options.out {
             Some(out) => {
                 from_root(&self.root, &real_path(&std::path::absolute(out).map_err(|e| Diagnostic::io("use", out, e))?))
@@ -116,12 +115,12 @@ impl Project {
         let jobs: Vec<_> = units.iter().cloned().map(Compile).collect();
         let mut compiled =
             self.run(&format!("build {}", out.as_ref().map_or("nowhere", |out| &out.shown)), &jobs, out.as_ref());
-        for (nth, problem) in self.over_budget(
-            units.iter().zip(&compiled).map(|(unit, done)| (unit, done.trace.summary.as_slice())).collect(),
-        ) {
+        for (nth, problem) in
+            self.over_budget(units.iter().zip(&compiled).map(|(unit, done)| (unit, done.summary.as_slice())).collect())
+        {
             compiled[nth].problems.push(problem);
         }
-        let prompts = compiled.iter().map(|done| done.trace.summary.len()).sum();
+        let prompts = compiled.iter().map(|done| done.summary.len()).sum();
         let mut all = vec![(
             out.as_ref(),
             units.iter().zip(&compiled).map(|(unit, done)| Work::of(unit, done)).collect::<Vec<_>>(),
@@ -130,9 +129,9 @@ impl Project {
         let roles: Vec<_> =
             units.iter().filter(|unit| unit.day.is_none() && !clients.is_empty()).cloned().map(Survey).collect();
         let surveys = self.run("survey", &roles, None);
-        let surveyed: Vec<_> = roles.iter().zip(&surveys).map(|(job, done)| (&job.0, &done.trace.summary)).collect();
+        let surveyed: Vec<_> = roles.iter().zip(&surveys).map(|(job, done)| (&job.0, &done.summary)).collect();
         all.push((None, roles.iter().zip(&surveys).map(|(job, done)| Work::of(&job.0, done)).collect()));
-        let needs = (!clients.is_empty()).then(|| self.export_needs(&surveyed, &mut diagnostics)).unwrap_or_default();
+        let needs = if clients.is_empty() { Needs::default() } else { self.export_needs(&surveyed, &mut diagnostics) };
         let (mut exports, mut edits) = (Vec::new(), Vec::new());
         for &client in &clients {
             let (folder, jobs) =

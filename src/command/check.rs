@@ -13,23 +13,23 @@ use crate::project::{Done, Job, Outcome, Product, Project};
 impl Project {
     /// Checks the whole root, and returns how many prompts it gives.
     pub fn check(&self) -> Result<Outcome<usize>> {
-        let (units, mut diagnostics) = self.units(|| Day::Of(self.today()));
+        let (units, mut diagnostics) = self.units(|| Day::Of(self.options.today()));
         let jobs: Vec<_> = units.into_iter().map(Check).collect();
         let done = self.run("check", &jobs, None);
-        let prompts = done.iter().map(|done| done.trace.summary.0.len()).sum();
+        let prompts = done.iter().map(|done| done.summary.0.len()).sum();
         diagnostics.extend(done.iter().flat_map(Done::diagnostics));
         if prompts == 0 && !has_errors(&diagnostics) {
             return Err(self.nothing_to_build().into());
         }
         // After an error, what agents use is not fully known.
         let is_known = !has_errors(&diagnostics);
-        let used: FxHashSet<&str> = done.iter().flat_map(|done| &done.trace.summary.1.0).map(String::as_str).collect();
+        let used: FxHashSet<&str> = done.iter().flat_map(|done| &done.summary.1.0).map(String::as_str).collect();
         let whole = Reader::trace(&self.db, |r| {
             lint::root(r);
             lint::unused_in_global_layer(r, &|real| !is_known || used.contains(real));
         });
         diagnostics.extend(whole.diagnostics);
-        let measured = jobs.iter().zip(&done).map(|(job, done)| (&job.0, done.trace.summary.0.as_slice()));
+        let measured = jobs.iter().zip(&done).map(|(job, done)| (&job.0, done.summary.0.as_slice()));
         diagnostics.extend(self.over_budget(measured.collect()).into_iter().map(|(_, problem)| problem));
         Ok(Outcome { value: prompts, diagnostics: self.settle(diagnostics) })
     }

@@ -5,7 +5,7 @@ use std::fs;
 
 use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::output::private::{self, PRIVATE};
-use crate::output::{Folder, Mode, Ownership, Plan};
+use crate::output::{Mode, Ownership, Plan};
 use crate::project::{CACHE, Project};
 use crate::source::path;
 
@@ -15,13 +15,7 @@ impl Project {
     /// An edited output stops it, unless `force` is set. Memory and live state are never touched.
     pub fn clean(&self, force: bool) -> Result<Vec<String>> {
         let open = |(folder, manifest)| {
-            Folder::open(
-                self.tree.clone(),
-                &self.root,
-                folder,
-                Ownership::Manifest(manifest),
-                if force { Mode::Force } else { Mode::Write },
-            )
+            self.open_folder(folder, Ownership::Manifest(manifest), if force { Mode::Force } else { Mode::Write })
         };
         let _lock = self.root.join(PRIVATE).exists().then(|| private::lock(&self.root, "build.lock")).transpose()?;
         let folders = self.output_folders().into_iter().map(open).collect::<Result<Vec<_>, _>>()?;

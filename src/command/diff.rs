@@ -191,7 +191,7 @@ impl Project {
         let mut side = Side::new();
         for (Digest(unit), done) in jobs.iter().zip(done) {
             side.extend(
-                done.trace.summary.into_iter().map(|(id, digest)| ((unit.day.is_some(), id), (unit.clone(), digest))),
+                done.summary.into_iter().map(|(id, digest)| ((unit.day.is_some(), id), (unit.clone(), digest))),
             );
         }
         (side, self.settle(diagnostics))

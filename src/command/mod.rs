@@ -20,4 +20,5 @@ pub mod show;
 pub mod simulate;
 pub mod snapshot;
 pub mod test;
+pub mod watch;
 pub mod workspace;

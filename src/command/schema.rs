@@ -17,8 +17,11 @@ pub enum SchemaKind {
     Config,
 }
 
+/// A key's description and schema.
+type Describe = fn(&str) -> (&str, Value);
+
 pub fn schema(kind: SchemaKind) -> Value {
-    let (title, keys, describe): (_, &[&str], fn(&str) -> (&str, Value)) = match kind {
+    let (title, keys, describe): (_, &[&str], Describe) = match kind {
         SchemaKind::Role => ("role.yaml", &role::KEYS, role_key),
         SchemaKind::Function => ("A rolebox function's front matter", &function::KEYS, function_key),
         SchemaKind::Config => ("rolebox.yaml", &config::KEYS, config_key),

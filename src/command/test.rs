@@ -8,7 +8,7 @@ use super::snapshot::Snapshot;
 use crate::db::Reader;
 use crate::diagnostic::{Code, Diagnostic, Result, has_errors};
 use crate::model::workspace::Day;
-use crate::output::{Change, Folder, Mode, Ownership, Plan, private};
+use crate::output::{Change, Mode, Ownership, Plan, private};
 use crate::project::{Done, Outcome, Project};
 use crate::resolve;
 use crate::source::path;
@@ -38,7 +38,7 @@ impl Project {
         let is_selected = |id: &str| globs.is_empty() || filter.is_match(id);
         let _lock = update.then(|| private::lock(&self.root, "build.lock")).transpose()?;
         let mode = if update { Mode::Force } else { Mode::Check };
-        let folder = Folder::open(self.tree.clone(), &self.root, self.golden_folder()?, Ownership::Marked, mode)?;
+        let folder = self.open_folder(self.golden_folder()?, Ownership::Marked, mode)?;
         let (units, mut diagnostics) = self.units(|| Day::Newest);
         let scenarios = Reader::trace(&self.db, |r| {
             let folder =
@@ -58,11 +58,11 @@ impl Project {
             .collect();
         let done = self.run(&format!("test {}", folder.shown), &jobs, Some(&folder));
 
-        let files = || done.iter().flat_map(|done| &done.trace.summary);
+        let files = || done.iter().flat_map(|done| &done.summary);
         let selected: BTreeSet<&str> =
             files().filter(|(_, ids)| ids.iter().any(|id| is_selected(id))).map(|(file, _)| file.as_str()).collect();
         let concerns = |done: &&Done<BTreeMap<String, _>>| {
-            done.trace.summary.is_empty() || done.trace.summary.keys().any(|file| selected.contains(file.as_str()))
+            done.summary.is_empty() || done.summary.keys().any(|file| selected.contains(file.as_str()))
         };
         diagnostics.extend(done.iter().filter(concerns).flat_map(Done::diagnostics));
         let mut diagnostics = self.settle(diagnostics);

@@ -78,7 +78,7 @@ impl Project {
 
     pub(crate) fn workspace<'db>(&self, r: &mut Reader<'db>, id: Option<&str>) -> Result<&'db Workspace, Diagnostic> {
         let folder = self.find_workspace(r, id)?;
-        let found = r.take(workspace(r.db, Id::of(r.db, workspace_id(&folder.shown)), Day::Of(self.today())));
+        let found = r.take(workspace(r.db, Id::of(r.db, workspace_id(&folder.shown)), Day::Of(self.options.today())));
         found.as_ref().ok_or_else(|| self.nothing_to_build())
     }
 

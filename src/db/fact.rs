@@ -34,6 +34,11 @@ pub enum Aspect {
     Location,
 }
 
+impl Aspect {
+    pub const OF_PATHS: [Aspect; 6] =
+        [Aspect::Entry, Aspect::Listing, Aspect::Text, Aspect::Header, Aspect::TextHeader, Aspect::Bytes];
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key {
     pub path: String,

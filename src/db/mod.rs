@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use rustc_hash::FxHashMap;
 use salsa::Setter;
 
-use crate::source::Source;
+use crate::source::{Source, Touch, path};
 pub use fact::{Aspect, Fact, Fingerprint, Key, Proof, fingerprint, load};
 pub use place::{Fence, Miss, Place};
 pub use reader::{Reader, Traced};
@@ -119,18 +119,25 @@ impl Database {
         self.loaded_bytes.load(Ordering::Relaxed)
     }
 
-    /// Loads again each input whose path `touched` accepts. Only queries that read a changed fact will run again.
-    pub fn refresh(&mut self, touched: impl Fn(&str) -> bool) {
+    /// Loads again what may have changed, and tells whether any of it did. Only queries that read that will run again.
+    pub fn refresh(&mut self, touch: &Touch) -> bool {
         let inputs = self.inputs.read().unwrap_or_else(PoisonError::into_inner);
-        let suspects: Vec<Input> =
-            inputs.iter().filter(|(key, _)| touched(&key.path)).map(|(_, input)| *input).collect();
+        let input = |path: &str, aspect| inputs.get(&Key { path: path.to_owned(), aspect }).copied();
+        let mut suspects: Vec<Input> = match touch {
+            Touch::File(file) => Aspect::OF_PATHS.into_iter().filter_map(|aspect| input(file, aspect)).collect(),
+            _ => inputs.iter().filter(|(key, _)| touch.covers(&key.path)).map(|(_, input)| *input).collect(),
+        };
+        suspects.extend(touch.path().and_then(|path| input(path::parent(path), Aspect::Listing)));
         drop(inputs);
+        let mut has_changed = false;
         for input in suspects {
             let (fact, proof) = load(&self.world, input.key(self));
             if proof.fingerprint != input.proof(self).fingerprint {
                 input.set_fact(self).to(fact);
                 input.set_proof(self).to(proof);
+                has_changed = true;
             }
         }
+        has_changed
     }
 }

@@ -90,7 +90,9 @@ const RUNNERS: [&str; 6] = ["npx ", "bunx ", "pnpm exec ", "uv run ", "poetry ru
 impl<'g> Turn<'g> {
     pub fn raise(&mut self, signal: &str) {
         for function in self.live_functions() {
-            self.state.live_mut(&function.name).into_iter().for_each(|own| drop(own.signals.insert(signal.to_owned())));
+            if let Some(own) = self.state.live_mut(&function.name) {
+                own.signals.insert(signal.to_owned());
+            }
         }
     }
 

@@ -80,7 +80,7 @@ impl Memory<'_> {
     pub fn write_daily(&self, kind: &str, title: &str, content: &str) -> Result<String> {
         let Bullet { kind, title, content, .. } = new_bullet(kind, title, content)?;
         let _lock = private::lock(&self.project.root, "memory.lock")?;
-        let note = self.file(&format!("memory/{}.md", self.project.today()))?;
+        let note = self.file(&format!("memory/{}.md", self.project.options.today()))?;
         let label = if title.is_empty() { format!("({kind})") } else { format!("({kind}) {title}:") };
         note.save(&note.with_appended(&format!("- {label} {}\n", content.trim().replace('\n', "\n  "))))?;
         Ok(from_root(&self.project.root, &note.path))

@@ -90,7 +90,7 @@ impl Store {
         let mut select = self.0.prepare(
             "SELECT *, category AS kind, id IN rolebox_removed AS removed FROM memories ORDER BY created_at, rowid",
         )?;
-        let names: Vec<String> = select.column_names().into_iter().map(str::to_owned).collect();
+        let names: Vec<String> = select.column_names().map(str::to_owned).collect();
         let cell = |name: &String, value: ValueRef| match value {
             ValueRef::Null => Value::Null,
             ValueRef::Integer(number) if name == "removed" => (number != 0).into(),

@@ -58,12 +58,6 @@ pub enum Mode {
 
 const MODES: [(&str, Mode); 3] = [("primary", Mode::Primary), ("subagent", Mode::Subagent), ("all", Mode::All)];
 
-impl Mode {
-    pub fn name(self) -> &'static str {
-        MODES[self as usize].0
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum Prompt {
     Inline(Spanned<Arc<str>>),

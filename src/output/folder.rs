@@ -9,13 +9,13 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashSet;
 
-use super::manifest::{Manifest, is_same};
+use super::manifest::{self, Manifest, Manifests, is_same};
 use super::{Artifact, Change, Drift, Record, durable};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::text::decode;
 use crate::source::{Disk, Entry, Source, Stamp, path};
 
-const STAGING: &str = ".rolebox-staging";
+pub const STAGING: &str = ".rolebox-staging";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -44,7 +44,7 @@ pub struct Folder {
     pub mode: Mode,
     /// The tree to compare with. Writes always go to the disk.
     tree: Arc<dyn Source>,
-    pub manifest: Manifest,
+    pub manifest: Arc<Manifest>,
     pub(super) manifest_state: ManifestState,
     pub(super) existed: bool,
     /// Two jobs may both make a file that they share.
@@ -75,10 +75,11 @@ impl Folder {
         shown: String,
         ownership: Ownership,
         mode: Mode,
+        manifests: &Manifests,
     ) -> Result<Folder, Diagnostic> {
         let existed = !matches!(tree.entry(&shown), Ok((Entry::Absent, _)));
         let manifest_name = if let Ownership::Manifest(name) = ownership { name } else { "manifest.json" };
-        let (on_disk, manifest) = (root.join(&shown), Manifest::default());
+        let (on_disk, manifest) = (root.join(&shown), Arc::default());
         let mut folder = Folder {
             shown,
             on_disk,
@@ -95,7 +96,7 @@ impl Folder {
             Found::Nothing => {}
             // Outputs are not synced, so a power cut can leave an empty file.
             Found::File(bytes, _) if bytes.is_empty() => {}
-            Found::File(bytes, _) => match Manifest::parse(&bytes) {
+            Found::File(bytes, _) => match manifests.parse(&folder.shown, bytes) {
                 Ok(manifest) => (folder.manifest, folder.manifest_state) = (manifest, ManifestState::Read),
                 Err(why) => folder.manifest_state = ManifestState::Unreadable(why),
             },
@@ -114,7 +115,7 @@ impl Folder {
         manifests.into_iter().flatten().flat_map(|manifest| manifest.outputs.into_keys())
     }
 
-    /// A build stages its manifest before it moves anything. If it was killed, that tells which files are its own.
+    /// A build stages a manifest of what it will write before it moves anything. If it was killed, that tells which files are its own.
     fn recover(&mut self) -> Result<(), Diagnostic> {
         let staging = self.staging();
         if staging.symlink_metadata().is_err() {
@@ -123,12 +124,13 @@ impl Folder {
         if let Some(pending) = read_manifest(&staging, self.manifest_name) {
             for (path, digest) in pending.outputs {
                 if self.manifest.outputs.get(&path) != Some(&digest)
-                    && matches!(self.look(&path)?, Found::File(bytes, _) if is_same(&bytes, &digest))
+                    && matches!(self.look(&path)?, Found::File(bytes, _) if is_same(&bytes, &digest.0))
                 {
-                    self.manifest.outputs.insert(path, digest);
+                    Arc::make_mut(&mut self.manifest).outputs.insert(path, digest);
                 }
             }
-            durable::write_unsynced(&self.on_disk.join(self.manifest_name), &self.manifest.to_bytes())?;
+            let bytes = manifest::to_bytes(self.manifest.entries(), &self.manifest.days);
+            durable::write_unsynced(&self.on_disk.join(self.manifest_name), &bytes)?;
             self.manifest_state = ManifestState::Read;
         }
         fs::remove_dir_all(&staging).map_err(|error| Diagnostic::io("remove", &staging, error))
@@ -201,7 +203,7 @@ impl Folder {
     pub fn offer(&self, artifact: Artifact) -> Result<(Record, Option<Change>), Diagnostic> {
         let Artifact { path, bytes, executable } = artifact;
         let digest = blake3::hash(&bytes).into();
-        let (drift, old) = match (self.look(&path)?, self.manifest.outputs.get(&path)) {
+        let (drift, old) = match (self.look(&path)?, self.manifest.digest(&path)) {
             (Found::File(old, stamp), _) if old == bytes || is_same(&old, &digest) => {
                 return Ok((Record { path, digest, stamp }, None));
             }

@@ -10,7 +10,8 @@ mod user_file;
 use serde::{Deserialize, Serialize};
 
 use crate::source::Stamp;
-pub use folder::{Folder, Mode, OWNERSHIP_MARK, Ownership, create_new};
+pub use folder::{Folder, Mode, OWNERSHIP_MARK, Ownership, STAGING, create_new};
+pub use manifest::Manifests;
 pub use plan::Plan;
 pub use user_file::UserFile;
 

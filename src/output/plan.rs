@@ -5,16 +5,16 @@ use std::fs;
 use std::path::Path;
 
 use super::folder::{Folder, Found, ManifestState, Mode};
-use super::manifest::{Manifest, is_same};
+use super::manifest::{self, Days, is_same};
 use super::private::real_path;
-use super::{Change, Drift, Record};
+use super::{Change, Digest, Drift, Record, durable};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::path;
 
 pub struct Plan<'a> {
     folder: &'a Folder,
-    /// The new manifest, if it differs from the old.
-    manifest: Option<Manifest>,
+    /// How the manifest changes, if it does.
+    manifest: Option<Amendment<'a>>,
     writes: Vec<Change>,
     removals: Vec<Change>,
     /// Whether some staged files are not among `writes`.
@@ -22,54 +22,48 @@ pub struct Plan<'a> {
     pub problems: Vec<Diagnostic>,
 }
 
+struct Amendment<'a> {
+    /// For each entry of the old manifest, whether it stays as it is.
+    stays: Vec<bool>,
+    /// The entries that are new or differ.
+    fresh: BTreeMap<&'a str, &'a Digest>,
+    days: Days,
+}
+
 impl<'a> Plan<'a> {
     /// `wanted` are all the outputs of the work that succeeded, and `writes` those of them that differ.
     ///
     /// `spared` is given when some work failed, and accepts the old outputs that may be that work's.
-    pub fn new<'r>(
+    pub fn new(
         folder: &'a Folder,
-        wanted: impl Iterator<Item = &'r Record>,
-        mut days: BTreeMap<String, String>,
+        wanted: impl Iterator<Item = &'a Record>,
+        days: Days,
         mut writes: Vec<Change>,
         spared: Option<&dyn Fn(&str) -> bool>,
     ) -> Plan<'a> {
-        let mut wanted: Vec<_> = wanted.map(|record| (&record.path, &record.digest)).collect();
-        let old = &folder.manifest;
-        wanted.sort_unstable();
-        wanted.dedup();
         writes.sort_by(|a, b| a.path.cmp(&b.path));
         writes.dedup_by(|a, b| a.path == b.path);
         let mut plan =
             Plan { folder, manifest: None, writes, removals: vec![], is_partial: spared.is_some(), problems: vec![] };
-        for pair in wanted.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
-            let problem = Diagnostic::new(Code::InvalidId, "two different sources would both be written here");
-            plan.problems.push(problem.in_file(folder.show(pair[0].0)).help("rename one of them"));
-        }
+        let is_spared = |output: &str| spared.is_some_and(|spared| spared(output));
+        let mut amendment = plan.amend(wanted, days);
         if folder.manifest_state == ManifestState::NotUsed {
             let mut orphans = Vec::new();
-            let is_kept = |file: &str| {
-                wanted.binary_search_by_key(&file, |(path, _)| path).is_ok()
-                    || spared.is_some_and(|spared| spared(file))
-            };
-            folder.marked_below("", &is_kept, &mut orphans);
+            folder.marked_below("", &|file| amendment.fresh.contains_key(file) || is_spared(file), &mut orphans);
             plan.removals.extend(orphans.into_iter().map(|path| Change { path, drift: Drift::Orphaned, texts: None }));
-        } else if folder.manifest_state != ManifestState::Read
-            || old.days != days
-            || !old.outputs.iter().eq(wanted.iter().copied())
-        {
-            let mut outputs: BTreeMap<_, _> =
-                wanted.into_iter().map(|(path, digest)| (path.clone(), *digest)).collect();
-            for (path, digest) in &old.outputs {
-                if outputs.contains_key(path) {
-                } else if spared.is_some_and(|spared| spared(path)) {
-                    outputs.insert(path.clone(), *digest);
+        } else {
+            let (old, Amendment { stays, fresh, days }) = (&folder.manifest, &mut amendment);
+            let unwanted = old.entries().zip(stays).filter(|((path, _), stays)| !**stays && !fresh.contains_key(path));
+            for ((path, digest), stays) in unwanted {
+                *stays = is_spared(path);
+                if *stays {
                     days.extend(old.days.get_key_value(path).map(|(path, day)| (path.clone(), day.clone())));
                 } else {
                     plan.orphan(path, digest);
                 }
             }
-            plan.manifest = Some(Manifest { outputs, days })
-                .filter(|new| new != old || folder.manifest_state != ManifestState::Read);
+            let differs = !amendment.fresh.is_empty() || amendment.stays.contains(&false) || amendment.days != old.days;
+            plan.manifest = (differs || folder.manifest_state != ManifestState::Read).then_some(amendment);
         }
         if let (ManifestState::Unreadable(why), Mode::Write) = (&folder.manifest_state, folder.mode) {
             let problem = Diagnostic::new(Code::OutputConflict, format!("this file {why}"))
@@ -80,7 +74,26 @@ impl<'a> Plan<'a> {
         plan
     }
 
-    fn orphan(&mut self, path: &str, digest: &super::Digest) {
+    fn amend(&mut self, wanted: impl Iterator<Item = &'a Record>, days: Days) -> Amendment<'a> {
+        let old = &self.folder.manifest.outputs;
+        let (mut stays, mut fresh, mut clashes) = (vec![false; old.len()], BTreeMap::new(), BTreeSet::new());
+        for Record { path, digest, .. } in wanted {
+            match old.get_full(path) {
+                Some((at, _, recorded)) if recorded.0 == *digest => stays[at] = true,
+                _ => clashes.extend(
+                    fresh.insert(path.as_str(), digest).filter(|other| *other != digest).map(|_| path.as_str()),
+                ),
+            }
+        }
+        clashes.extend(fresh.keys().filter(|path| old.get_index_of(**path).is_some_and(|at| stays[at])));
+        self.problems.extend(clashes.into_iter().map(|path| {
+            let problem = Diagnostic::new(Code::InvalidId, "two different sources would both be written here");
+            problem.in_file(self.folder.show(path)).help("rename one of them")
+        }));
+        Amendment { stays, fresh, days }
+    }
+
+    fn orphan(&mut self, path: &str, digest: &Digest) {
         let change = |drift| Change { path: path.to_owned(), drift, texts: None };
         match self.folder.look(path) {
             Ok(Found::Nothing | Found::Other) => {}
@@ -139,8 +152,9 @@ impl<'a> Plan<'a> {
 
     pub fn commit(&self) -> Result<(), Diagnostic> {
         let (folder, staging) = (self.folder, self.folder.staging());
-        if let Some(manifest) = &self.manifest {
-            folder.stage(folder.manifest_name, &manifest.to_bytes(), false)?;
+        let fresh = || self.manifest.iter().flat_map(|it| &it.fresh).map(|(path, digest)| (*path, *digest));
+        if let Some(Amendment { days, .. }) = &self.manifest {
+            folder.stage(folder.manifest_name, &manifest::to_bytes(fresh(), days), false)?;
         }
         for Change { path, .. } in &self.removals {
             let file = folder.on_disk.join(path);
@@ -161,9 +175,16 @@ impl<'a> Plan<'a> {
             is_new.insert(top, moved == top);
             folder.rename(&staging.join(moved), moved)?;
         }
-        if self.manifest.is_some() {
-            folder.rename(&staging.join(folder.manifest_name), folder.manifest_name)?;
+        let staged = staging.join(folder.manifest_name);
+        match &self.manifest {
+            Some(Amendment { stays, days, .. }) if stays.contains(&true) => {
+                let staying = folder.manifest.entries().zip(stays).filter(|(_, stays)| **stays).map(|(entry, _)| entry);
+                let whole = manifest::to_bytes(staying.chain(fresh()), days);
+                durable::write_unsynced(&folder.on_disk.join(folder.manifest_name), &whole)?;
+                fs::remove_file(&staged).map_err(|error| Diagnostic::io("remove", &staged, error))
+            }
+            Some(_) => folder.rename(&staged, folder.manifest_name),
+            None => Ok(()),
         }
-        Ok(())
     }
 }

@@ -4,18 +4,19 @@ mod discover;
 mod run;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::civil::Date;
 
+use crate::cache::{Kept, Verifier};
 use crate::db::{Database, Location, QueryLog, Reader, Traced, World};
 use crate::diagnostic::{Code, Diagnostic, Error, Result, has_errors};
 use crate::model::config::{Client, Config};
-use crate::output::Folder;
 use crate::output::private::{self, real_path};
+use crate::output::{Folder, Manifests, Mode, Ownership};
 use crate::resolve::{self, Id};
 use crate::source::git::{Git, Repository};
-use crate::source::{Disk, Entry, Source, WithoutGenerated, path};
+use crate::source::{Disk, Entry, Source, Touch, WithoutGenerated, path};
 use crate::syntax::env;
 use crate::syntax::fields::Name;
 pub use discover::{Home, nearest_root};
@@ -50,6 +51,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub(crate) fn today(&self) -> Date {
+        self.date.unwrap_or_else(|| jiff::ZonedDateTime::now().date())
+    }
+
     /// The root's path from the top of its git repository, or nothing.
     pub(crate) fn root_in_repository(&self) -> String {
         find_root(self).and_then(|root| Repository::around(&root)).map(|it| it.prefix).unwrap_or_default()
@@ -77,6 +82,10 @@ pub struct Project {
     /// Which tree this is, if not the working tree. Each has its own traces.
     view: &'static str,
     log: Option<QueryLog>,
+    sources: Arc<WithoutGenerated>,
+    manifests: Manifests,
+    /// The last traces, if the tree is watched.
+    kept: Option<Mutex<Kept>>,
 }
 
 impl Project {
@@ -124,10 +133,6 @@ impl Project {
         Options { root: Some(self.root.clone()), ..self.options.clone() }
     }
 
-    pub(crate) fn today(&self) -> Date {
-        self.options.date.unwrap_or_else(|| jiff::ZonedDateTime::now().date())
-    }
-
     /// Where to write one of the user's own files: where it is in any letter case, through symlinks that stay in reach.
     pub(crate) fn writable(&self, file: &str) -> Result<PathBuf, Diagnostic> {
         let (folder, name) = (path::parent(file), path::name(file));
@@ -163,10 +168,10 @@ impl Project {
                 .map(|path| real(path))
                 .collect(),
         };
-        let source = Arc::new(WithoutGenerated::new(tree.clone()));
+        let sources = Arc::new(WithoutGenerated::new(tree.clone()));
         let absolute_paths = !portable && (options.absolute_paths || location.is_user_folder());
         let world = Arc::new(World {
-            source: source.clone(),
+            source: sources.clone(),
             location,
             global: options.global,
             absolute_paths,
@@ -174,16 +179,23 @@ impl Project {
         });
         let log = options.log_queries.then(QueryLog::default);
         let db = Database::new(world.clone(), log.clone());
-        let Traced { value: config, diagnostics, .. } = resolve::config(&db).clone();
-        if has_errors(&diagnostics) {
-            return Err(Error(diagnostics));
-        }
-        let project = Project { root, options, config, tree, db, world, view, log };
-        source.hide(project.output_folders().into_iter().map(|(folder, manifest)| {
-            let on_disk = project.root.join(&folder);
+        let config = sound_config(&db)?;
+        let manifests = Manifests::default();
+        let project = Project { root, options, config, tree, db, world, view, log, sources, manifests, kept: None };
+        project.hide_outputs();
+        Ok(project)
+    }
+
+    fn hide_outputs(&self) {
+        self.sources.hide(self.output_folders().into_iter().map(|(folder, manifest)| {
+            let on_disk = self.root.join(&folder);
             (folder, move || Folder::listed(&on_disk, manifest).collect())
         }));
-        Ok(project)
+    }
+
+    /// From now on it trusts its traces, so [`Project::touch`] must be told of every change.
+    pub(crate) fn watched(self) -> Project {
+        Project { kept: Some(Mutex::default()), ..self }
     }
 
     /// The root's real path.
@@ -192,9 +204,31 @@ impl Project {
     }
 
     /// Reads again every file that was read. Only the queries that a change reaches will run again.
-    pub fn refresh(&mut self) {
-        self.db.refresh(|_| true);
-        self.config = resolve::config(&self.db).value.clone();
+    ///
+    /// Fails, like `open`, if `rolebox.yaml` now has errors.
+    pub fn refresh(&mut self) -> Result<()> {
+        self.touch(&[Touch::Everything]).map(drop)
+    }
+
+    /// Takes in changes to the tree, and tells whether they reach anything that was read or written.
+    pub(crate) fn touch(&mut self, touches: &[Touch]) -> Result<bool> {
+        self.hide_outputs();
+        let (world, mut is_reached) = (self.world.clone(), false);
+        let verifier = Verifier::new(&world);
+        for touch in touches {
+            is_reached |= self.db.refresh(touch);
+            if let Some(kept) = &mut self.kept {
+                is_reached |= kept.get_mut().unwrap_or_else(PoisonError::into_inner).doubt(touch, &verifier);
+            }
+        }
+        let config = sound_config(&self.db)?;
+        let has_moved = std::mem::replace(&mut self.config, config).out.map(|out| out.value)
+            != self.config.out.clone().map(|out| out.value);
+        if has_moved && touches != [Touch::Everything] { self.touch(&[Touch::Everything]) } else { Ok(is_reached) }
+    }
+
+    pub(crate) fn open_folder(&self, shown: String, ownership: Ownership, mode: Mode) -> Result<Folder, Diagnostic> {
+        Folder::open(self.tree.clone(), &self.root, shown, ownership, mode, &self.manifests)
     }
 
     /// The names of the queries that ran since the last call, if [`Options::log_queries`] is set.
@@ -319,7 +353,12 @@ pub fn all_agent_ids(r: &mut Reader) -> Vec<String> {
     roles.iter().flat_map(|role| r.take(resolve::family(r.db, Id::of(r.db, role))).0.keys().cloned()).collect()
 }
 
-fn find_root(options: &Options) -> Result<PathBuf, Diagnostic> {
+fn sound_config(db: &Database) -> Result<Config> {
+    let Traced { value, diagnostics, .. } = resolve::config(db).clone();
+    if has_errors(&diagnostics) { Err(Error(diagnostics)) } else { Ok(value) }
+}
+
+pub fn find_root(options: &Options) -> Result<PathBuf, Diagnostic> {
     if let Some(root) = &options.root {
         let real = root.read_dir().and_then(|_| std::path::absolute(root));
         return real.map(|path| real_path(&path)).map_err(|error| Diagnostic::io("open the root", root, error));

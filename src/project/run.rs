@@ -1,13 +1,15 @@
 //! Runs jobs in parallel, replaying from the cache each one whose trace still holds.
 
 use std::hash::Hash;
+use std::sync::{Arc, PoisonError};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Project;
-use crate::cache::{Dependency, Store, Trace, Verifier};
+use crate::cache::{Dependency, KeptTrace, Store, Trace, Verifier};
 use crate::db::{Database, Fact, Fingerprint, Reader, fingerprint};
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::output::{Artifact, Change, Folder, private};
@@ -34,12 +36,15 @@ pub struct Product<S> {
 
 /// A job that ran or was replayed.
 pub struct Done<S> {
-    pub trace: Trace<S>,
+    pub trace: Arc<Trace>,
+    pub summary: S,
     /// Why it had to run. `None` if it was replayed.
     pub reason: Option<String>,
     pub changes: Vec<Change>,
     /// What went wrong with its outputs. That is about the output folder, so it is not cached.
     pub problems: Vec<Diagnostic>,
+    /// Whether every artifact could be offered, so that the trace tells all.
+    is_complete: bool,
     row: Row,
 }
 
@@ -50,7 +55,7 @@ enum Row {
 }
 
 impl Row {
-    fn of<S: Serialize>(key: &str, trace: &Trace<S>) -> Row {
+    fn of(key: &str, trace: &Trace) -> Row {
         Store::encode(key, trace).map_or(Row::Delete, Row::Put)
     }
 }
@@ -65,24 +70,32 @@ impl Project {
     /// Runs all the jobs of one `scope`, in order. Their artifacts are offered to `folder`.
     pub(crate) fn run<J: Job>(&self, scope: &str, jobs: &[J], folder: Option<&Folder>) -> Vec<Done<J::Summary>> {
         let scope = &[scope, self.view].join("@");
-        let mut store = self.store().filter(|_| !jobs.is_empty());
-        let mut rows = store.as_mut().map(|store| store.load(scope)).unwrap_or_default();
+        let watching = || self.kept.as_ref().map(|kept| kept.lock().unwrap_or_else(PoisonError::into_inner));
+        let kept = watching().and_then(|mut kept| kept.take(scope));
+        let mut store = self.store().filter(|_| !jobs.is_empty() && kept.is_none());
+        let rows = store.as_mut().map(|store| store.load(scope)).unwrap_or_default();
+        let mut kept = kept.unwrap_or_default();
+
         let verifier = Verifier::new(&self.world);
-        let options = fingerprint(&(
-            self.world.global,
-            self.world.absolute_paths,
-            self.world.location.is_user_folder(),
-            self.env_names(),
-        ));
+        let world = &self.world;
+        let options =
+            fingerprint(&(world.global, world.absolute_paths, world.location.is_user_folder(), self.env_names()));
         let context = |job: &J| fingerprint(&(options, job));
-        let replay = |job: &J| replay(job, context(job), rows.get(job.key()), &verifier, folder);
+        let replay = |job: &J| {
+            let stored = || Some(Arc::new(Store::decode(job.key(), rows.get(job.key())?)?));
+            let (trace, is_in_doubt) = match kept.get(job.key()) {
+                Some(kept) => (kept.trace.clone(), kept.is_in_doubt),
+                None => (stored().ok_or("it is not in the cache")?, true),
+            };
+            replay(job, context(job), trace, is_in_doubt.then_some(&verifier), folder)
+        };
         let mut results: Vec<Result<Done<J::Summary>, String>> =
             if rows.is_empty() { jobs.iter().map(replay).collect() } else { jobs.par_iter().map(replay).collect() };
 
         let mut db = self.db.clone();
         let mut stale: Vec<_> = jobs.iter().zip(&mut results).filter(|(_, result)| result.is_err()).collect();
         for batch in stale.chunks_mut(BATCH) {
-            if db.loaded_bytes() > MAX_LOADED_BYTES {
+            if db.loaded_bytes() > MAX_LOADED_BYTES && self.kept.is_none() {
                 db = Database::new(self.world.clone(), self.log.clone());
             }
             batch.par_iter_mut().with_max_len(1).for_each_with(db.clone(), |db, (job, result)| {
@@ -92,21 +105,38 @@ impl Project {
         }
 
         let done: Vec<_> = results.into_iter().flatten().collect();
+        let keyed = || jobs.iter().map(Job::key).zip(&done);
         if let Some(store) = &mut store {
-            let changed: Vec<_> = jobs
-                .iter()
-                .zip(&done)
-                .filter_map(|(job, done)| match (&done.row, rows.remove(job.key())) {
-                    (Row::Put(data), old) if old.as_ref() != Some(data) => Some((job.key(), Some(data.as_slice()))),
-                    (Row::Delete, Some(_)) => Some((job.key(), None)),
-                    _ => None,
-                })
-                .collect();
-            if (!changed.is_empty() || !rows.is_empty()) && private::prepare(&self.root, CACHE).is_ok() {
-                store.save(scope, changed.into_iter().chain(rows.keys().map(|gone| (gone.as_str(), None))));
-            }
+            self.save(store, scope, rows, keyed().map(|(key, done)| (key, &done.row)));
+        }
+        if let Some(mut all) = watching() {
+            kept.clear();
+            kept.extend(keyed().filter(|(_, done)| done.is_complete).map(|(key, done)| {
+                (key.to_owned(), KeptTrace { trace: done.trace.clone(), is_in_doubt: !done.changes.is_empty() })
+            }));
+            all.put(scope, folder.map(|folder| folder.shown.as_str()), kept);
         }
         done
+    }
+
+    /// Writes the rows that differ from the `old` ones, and deletes those of jobs that are gone.
+    fn save<'a>(
+        &self,
+        store: &mut Store,
+        scope: &str,
+        mut old: FxHashMap<String, Vec<u8>>,
+        rows: impl Iterator<Item = (&'a str, &'a Row)>,
+    ) {
+        let changed: Vec<_> = rows
+            .filter_map(|(key, row)| match (row, old.remove(key)) {
+                (Row::Put(data), old) if old.as_ref() != Some(data) => Some((key, Some(data.as_slice()))),
+                (Row::Delete, Some(_)) => Some((key, None)),
+                _ => None,
+            })
+            .collect();
+        if (!changed.is_empty() || !old.is_empty()) && private::prepare(&self.root, CACHE).is_ok() {
+            store.save(scope, changed.into_iter().chain(old.keys().map(|gone| (gone.as_str(), None))));
+        }
     }
 
     pub(crate) fn store(&self) -> Option<Store> {
@@ -122,28 +152,33 @@ impl Project {
 pub const CACHE: &str = "cache.db";
 
 /// Decides whether a trace still holds. If not, the error is the explanation that `--explain` prints.
+///
+/// With no `verifier`, the files are known to be as they were.
 fn replay<J: Job>(
     job: &J,
     context: Fingerprint,
-    row: Option<&Vec<u8>>,
-    verifier: &Verifier,
+    mut trace: Arc<Trace>,
+    verifier: Option<&Verifier>,
     folder: Option<&Folder>,
 ) -> Result<Done<J::Summary>, String> {
-    let mut trace: Trace<J::Summary> =
-        row.and_then(|row| Store::decode(job.key(), row)).ok_or("it is not in the cache")?;
     if trace.context != context {
         return Err("the options or the day changed".to_owned());
     }
-    let mut restamped = verifier.verify(&mut trace.dependencies, job.key())?;
-    for (folder, record) in folder.into_iter().cycle().zip(&mut trace.outputs) {
-        let stamp = record.stamp;
-        if !folder.holds(record) {
-            return Err(format!("`{}` is missing or differs", folder.show(&record.path)));
+    let mut restamped = false;
+    if let Some(verifier) = verifier {
+        let trace = Arc::make_mut(&mut trace);
+        restamped = verifier.verify(&mut trace.dependencies, job.key())?;
+        for (folder, record) in folder.into_iter().cycle().zip(&mut trace.outputs) {
+            let stamp = record.stamp;
+            if !folder.holds(record) {
+                return Err(format!("`{}` is missing or differs", folder.show(&record.path)));
+            }
+            restamped |= stamp != record.stamp;
         }
-        restamped |= stamp != record.stamp;
     }
+    let summary = postcard::from_bytes(&trace.summary).map_err(|_| "it is not in the cache")?;
     let row = if restamped { Row::of(job.key(), &trace) } else { Row::Keep };
-    Ok(Done { trace, reason: None, changes: Vec::new(), problems: Vec::new(), row })
+    Ok(Done { trace, summary, reason: None, changes: Vec::new(), problems: Vec::new(), is_complete: true, row })
 }
 
 fn compile<J: Job>(db: &Database, job: &J, context: Fingerprint, folder: Option<&Folder>) -> Done<J::Summary> {
@@ -174,8 +209,8 @@ fn compile<J: Job>(db: &Database, job: &J, context: Fingerprint, folder: Option<
         dependencies: Dependency::of(db, &traced.reads),
         outputs,
         diagnostics: traced.diagnostics,
-        summary,
+        summary: postcard::to_stdvec(&summary).unwrap_or_default(),
     };
     let row = if is_complete && !is_secret { Row::of(job.key(), &trace) } else { Row::Delete };
-    Done { trace, reason: None, changes, problems, row }
+    Done { trace: Arc::new(trace), summary, reason: None, changes, problems, is_complete, row }
 }

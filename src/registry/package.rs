@@ -60,10 +60,8 @@ pub fn unpack(tree: &dyn Source, into: &Path) -> Result<(), Diagnostic> {
         // A link above another could lead that one's creation elsewhere, on a system that ignores letter case.
         let place = into.join(file);
         let is_plain = place.parent().is_some_and(|folder| real_path(folder) == folder);
-        is_plain
-            .then(|| symlink(target.as_ref(), &place))
-            .unwrap_or(Err(io::ErrorKind::AlreadyExists.into()))
-            .map_err(|error| Diagnostic::io("unpack", file.as_ref(), error))?;
+        let made = if is_plain { symlink(target.as_ref(), &place) } else { Err(io::ErrorKind::AlreadyExists.into()) };
+        made.map_err(|error| Diagnostic::io("unpack", file.as_ref(), error))?;
     }
     match links
         .iter()

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::jinja;
 use crate::db::{Db, Fence, Miss, Place, Reader, Traced};
-use crate::diagnostic::{Code, Diagnostic, File};
+use crate::diagnostic::{Code, File};
 use crate::resolve::{self, Id};
 use crate::source::SIZE_LIMIT;
 use crate::syntax::env;

@@ -1,7 +1,7 @@
 //! A tree without the files that builds wrote into it, so that an output is never a source.
 
 use std::io;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use rustc_hash::FxHashSet;
 
@@ -11,12 +11,12 @@ type Files = LazyLock<FxHashSet<String>, Box<dyn FnOnce() -> FxHashSet<String> +
 
 pub struct WithoutGenerated {
     inner: Arc<dyn Source>,
-    folders: OnceLock<Vec<(String, Files)>>,
+    folders: RwLock<Vec<(String, Files)>>,
 }
 
 impl WithoutGenerated {
     pub fn new(inner: Arc<dyn Source>) -> WithoutGenerated {
-        WithoutGenerated { inner, folders: OnceLock::new() }
+        WithoutGenerated { inner, folders: RwLock::default() }
     }
 
     /// Names the output folders, each with a function that lists its outputs. That runs only if a source is sought there.
@@ -24,22 +24,23 @@ impl WithoutGenerated {
     where
         F: FnOnce() -> FxHashSet<String> + Send + 'static,
     {
-        self.folders
-            .get_or_init(|| folders.into_iter().map(|(path, list)| (path, Files::new(Box::new(list)))).collect());
+        *self.folders.write().unwrap_or_else(PoisonError::into_inner) =
+            folders.into_iter().map(|(path, list)| (path, Files::new(Box::new(list)))).collect();
     }
 
-    fn folders_holding<'a>(&'a self, path: &'a str) -> impl Iterator<Item = (&'a str, &'a Files)> {
-        let folders = self.folders.get().into_iter().flatten();
-        folders.filter_map(move |(folder, files)| Some((path::below(path, folder)?, files)))
+    /// Whether `test` accepts some output folder's files, with the rest of a path in that folder.
+    fn in_outputs(&self, path: &str, test: impl Fn(&Files, &str) -> bool) -> bool {
+        let folders = self.folders.read().unwrap_or_else(PoisonError::into_inner);
+        folders.iter().any(|(folder, files)| path::below(path, folder).is_some_and(|rest| test(files, rest)))
     }
 
     fn is_generated(&self, path: &str, entry: &Entry) -> bool {
-        *entry == Entry::File && self.folders_holding(path).any(|(rest, files)| files.contains(rest))
+        *entry == Entry::File && self.in_outputs(path, |files, rest| files.contains(rest))
     }
 
     /// What is hidden in a folder can change while its stamp stays the same.
     fn may_hide_in(&self, folder: &str) -> bool {
-        self.folders_holding(folder).next().is_some()
+        self.in_outputs(folder, |_, _| true)
     }
 }
 

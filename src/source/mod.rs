@@ -7,12 +7,14 @@ mod generated;
 pub mod git;
 pub mod path;
 pub mod text;
+mod watched;
 
 use std::io;
 use std::num::NonZeroU64;
 
 pub use disk::Disk;
 pub use generated::WithoutGenerated;
+pub use watched::Watched;
 
 /// The most that is read whole, expanded from YAML aliases, or rendered.
 pub const SIZE_LIMIT: usize = 8 << 20;
@@ -33,6 +35,33 @@ pub enum Entry {
 
 /// A folder's entries, sorted by name.
 pub type Listing = Vec<(String, Entry)>;
+
+/// What may have changed in a tree. The listing that holds a path may have changed with it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Touch {
+    /// A path that neither was nor is a folder.
+    File(String),
+    /// A path and all below it.
+    Folder(String),
+    Everything,
+}
+
+impl Touch {
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Touch::File(path) | Touch::Folder(path) => Some(path),
+            Touch::Everything => None,
+        }
+    }
+
+    pub fn covers(&self, path: &str) -> bool {
+        match self {
+            Touch::File(file) => file == path,
+            Touch::Folder(folder) => path::below(path, folder).is_some(),
+            Touch::Everything => true,
+        }
+    }
+}
 
 /// The start of a file, or all of it.
 pub struct Contents {

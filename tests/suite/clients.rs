@@ -3,15 +3,12 @@
 use std::io::Write;
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use crate::examples::project_path;
 use crate::mock_model::{MockModel, Request, read_http};
-use crate::sandbox::{Sandbox, document, role};
-
-const PATIENCE: Duration = Duration::from_secs(60);
+use crate::sandbox::{PATIENCE, Sandbox, document, role, wait_for};
 
 /// A built root with a baker, a cook, and two different skills called `prep`.
 fn bakery(settings: &str) -> Sandbox {
@@ -49,17 +46,6 @@ fn bakery(settings: &str) -> Sandbox {
 
 fn installed(path: &str) -> std::path::PathBuf {
     project_path("tests/clients/node_modules").join(path)
-}
-
-fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let started = Instant::now();
-    loop {
-        match look() {
-            Some(found) => return found,
-            None => assert!(started.elapsed() < PATIENCE, "timed out waiting for {what}"),
-        }
-        std::thread::sleep(Duration::from_millis(100));
-    }
 }
 
 struct Opencode {

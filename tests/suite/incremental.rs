@@ -18,7 +18,7 @@ fn built_bakery() -> (Sandbox, Project, Vec<String>) {
 
 /// The queries that ran, and how many prompts were written.
 fn rebuild(project: &mut Project) -> (Vec<String>, usize) {
-    project.refresh();
+    project.refresh().unwrap();
     let built = project.build(&BuildOptions::default()).unwrap();
     assert_eq!(built.diagnostics, []);
     (project.queries_run(), built.value.written.iter().filter(|path| path.contains("/prompts/")).count())

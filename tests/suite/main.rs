@@ -3,6 +3,7 @@
 mod cache;
 mod cases;
 mod clients;
+mod edits;
 mod examples;
 mod incremental;
 mod machine;
@@ -12,3 +13,4 @@ mod outputs;
 mod parsers;
 mod registry;
 mod sandbox;
+mod watch;

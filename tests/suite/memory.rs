@@ -102,7 +102,11 @@ fn every_acknowledged_entry_survives_rivals_and_kills() {
         let mut writer = start(&text);
         std::thread::sleep(usual * (round * 37 % 80) / 40);
         writer.kill().unwrap();
-        if writer.wait().unwrap().success() { drop(acknowledged.insert(text)) } else { killed += 1 }
+        if writer.wait().unwrap().success() {
+            acknowledged.insert(text);
+        } else {
+            killed += 1;
+        }
     }
     assert!(killed > 0 && contents(&sandbox).is_superset(&acknowledged));
     let file = sandbox.read("workspaces/home/MEMORY.md");

@@ -29,7 +29,7 @@ impl MockModel {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let model = MockModel { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
         let requests = model.requests.clone();
-        std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| drop(answer(stream, &requests))));
+        std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| _ = answer(stream, &requests)));
         model
     }
 

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use proptest::test_runner::{Config, RngSeed};
 use rolebox::{Options, Project};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_rolebox");
+
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Sandbox {
     pub root: PathBuf,
@@ -90,4 +93,16 @@ pub fn document(description: &str, body: &str) -> String {
 pub fn seeded(cases: u32) -> Config {
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |wanted| wanted.parse().unwrap());
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 300, ..Config::default() }
+}
+
+/// Looks again and again until `look` finds something.
+pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        match look() {
+            Some(found) => return found,
+            None => assert!(started.elapsed() < PATIENCE, "timed out waiting for {what}"),
+        }
+        std::thread::sleep(Duration::from_millis(15));
+    }
 }

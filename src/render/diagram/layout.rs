@@ -92,7 +92,9 @@ pub fn lay_out(nodes: &[Size], edges: &[(usize, usize, Size)]) -> Layout {
 /// Longest paths, with the edges that close a cycle turned round.
 fn ranks(count: usize, edges: &[(usize, usize, Size)]) -> Vec<usize> {
     let mut graph = DiGraph::<(), ()>::from_edges(edges.iter().map(|&(from, to, _)| (from as u32, to as u32)));
-    (graph.node_count()..count).for_each(|_| drop(graph.add_node(())));
+    while graph.node_count() < count {
+        graph.add_node(());
+    }
     let (mut search, mut finished) = (DfsPostOrder::empty(&graph), Vec::new());
     for start in graph.node_indices() {
         search.move_to(start);
