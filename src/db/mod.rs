@@ -16,6 +16,9 @@ pub use fact::{Aspect, Fact, Fingerprint, Key, Proof, fingerprint, load};
 pub use place::{Fence, Miss, Place};
 pub use reader::{Reader, Traced};
 
+/// What an input and the memos that rest on it take, besides its text.
+const BYTES_PER_INPUT: usize = 2048;
+
 /// Everything outside the database. It is fixed for the database's life, but for the contents of `source`.
 #[derive(Clone)]
 pub struct World {
@@ -91,7 +94,7 @@ impl Db for Database {
             Fact::Bytes { bytes, .. } => bytes.len(),
             _ => 0,
         };
-        self.loaded_bytes.fetch_add(size, Ordering::Relaxed);
+        self.loaded_bytes.fetch_add(size + BYTES_PER_INPUT, Ordering::Relaxed);
         let input = Input::new(self, key.clone(), fact, proof);
         *self.inputs.write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert(input)
     }
@@ -114,7 +117,7 @@ impl Database {
         }
     }
 
-    /// How much text the inputs hold, as a measure of the database's size.
+    /// Roughly how much memory the database holds.
     pub fn loaded_bytes(&self) -> usize {
         self.loaded_bytes.load(Ordering::Relaxed)
     }

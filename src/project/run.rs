@@ -15,9 +15,9 @@ use crate::diagnostic::{Diagnostic, has_errors};
 use crate::output::{Artifact, Change, Folder, private};
 use crate::syntax::env;
 
-/// Between batches of this many jobs, a database that holds too much text is let go. That keeps memory flat.
+/// Between batches of this many jobs, a database that holds too much is let go. That keeps memory flat.
 const BATCH: usize = 64;
-const MAX_LOADED_BYTES: usize = 8 << 20;
+const MAX_LOADED_BYTES: usize = 12 << 20;
 
 /// A piece of work that is cached as a whole, such as one role with its subagents. Its hash is part of its trace.
 pub trait Job: Hash + Sync {
@@ -96,12 +96,17 @@ impl Project {
         let mut stale: Vec<_> = jobs.iter().zip(&mut results).filter(|(_, result)| result.is_err()).collect();
         for batch in stale.chunks_mut(BATCH) {
             if db.loaded_bytes() > MAX_LOADED_BYTES && self.kept.is_none() {
-                db = Database::new(self.world.clone(), self.log.clone());
+                let full = std::mem::replace(&mut db, Database::new(self.world.clone(), self.log.clone()));
+                rayon::spawn(|| drop(full));
             }
             batch.par_iter_mut().with_max_len(1).for_each_with(db.clone(), |db, (job, result)| {
                 let reason = result.as_ref().err().cloned();
                 **result = Ok(Done { reason, ..compile(db, *job, context(job), folder) });
             });
+        }
+
+        if !stale.is_empty() {
+            rayon::spawn(|| drop(db));
         }
 
         let done: Vec<_> = results.into_iter().flatten().collect();

@@ -52,6 +52,11 @@ impl Sandbox {
         command
     }
 
+    /// Runs a shell line, which must succeed.
+    pub fn shell(&self, line: &str) {
+        assert!(self.command("sh").args(["-ec", line]).status().unwrap().success(), "{line}");
+    }
+
     /// Runs rolebox with `--json`, whatever its exit status.
     pub fn json(&self, arguments: &[&str]) -> serde_json::Value {
         let output = self.command(BINARY).arg("--json").args(arguments).output().unwrap();

@@ -41,7 +41,6 @@ impl Drop for Watcher {
 #[test]
 fn it_follows_the_ways_that_people_change_a_root() {
     let sandbox = Sandbox::new();
-    let shell = |line: &str| assert!(sandbox.command("sh").args(["-ec", line]).status().unwrap().success(), "{line}");
     sandbox.write("rolebox.yaml", "out: [");
     sandbox.write("roles/a/role.yaml", role("skills: x"));
     sandbox.write("roles/b/role.yaml", role(""));
@@ -70,7 +69,7 @@ fn it_follows_the_ways_that_people_change_a_root() {
         ("echo Knead. >> skills/x.md", ".claude/skills/x/SKILL.md", "Knead."),
     ];
     for (change, reported, text) in steps {
-        shell(change);
+        sandbox.shell(change);
         watcher.report_with(reported);
         wait_for(change, || {
             (text.is_empty() || std::fs::read_to_string(sandbox.root.join(reported)).ok()?.contains(text)).then_some(())
