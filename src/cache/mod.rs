@@ -3,7 +3,9 @@
 mod kept;
 mod store;
 mod trace;
+mod verify;
 
 pub use kept::{Kept, KeptTrace};
-pub use store::Store;
-pub use trace::{Dependency, Trace, Verifier};
+pub use store::{Store, Write};
+pub use trace::{Dependency, Trace};
+pub use verify::Verifier;

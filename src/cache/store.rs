@@ -10,8 +10,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// Each row carries a checksum and proves its own freshness, so a torn write can only lose rows. No journal is needed.
-const PREPARE: &str = "PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF;";
+const PREPARE: &str = "PRAGMA page_size = 16384; PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF;";
 const CREATE: &str = "CREATE TABLE IF NOT EXISTS traces (scope TEXT, key TEXT, data BLOB, PRIMARY KEY (scope, key))";
+
+/// A row to write, or with no data to delete.
+pub struct Write {
+    pub scope: String,
+    pub key: String,
+    pub data: Option<Vec<u8>>,
+}
 
 pub struct Store {
     path: PathBuf,
@@ -49,15 +56,14 @@ impl Store {
         (self.connection.is_some() || self.path.exists()).then(|| self.with(work)).flatten().unwrap_or_default()
     }
 
-    /// Writes the rows that have data, and deletes the others.
-    pub fn save<'a>(&mut self, scope: &str, rows: impl IntoIterator<Item = (&'a str, Option<&'a [u8]>)>) {
+    pub fn save(&mut self, rows: &[Write]) {
         self.with(|connection| {
             connection.execute_batch(PREPARE)?;
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             transaction.execute_batch(CREATE)?;
             let mut put =
                 transaction.prepare("INSERT INTO traces VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET data = ?3")?;
-            for (key, data) in rows {
+            for Write { scope, key, data } in rows {
                 match data {
                     Some(data) => put.execute((scope, key, data))?,
                     None => transaction.execute("DELETE FROM traces WHERE scope = ? AND key = ?", (scope, key))?,

@@ -1,11 +1,8 @@
-//! What a piece of work read and made, and whether that still holds.
+//! What a piece of work read and made.
 
-use std::sync::{PoisonError, RwLock};
-
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Aspect, Db, Fact, Fingerprint, Input, Key, Proof, World, load};
+use crate::db::{Aspect, Db, Fact, Fingerprint, Input, Key, Proof};
 use crate::diagnostic::Diagnostic;
 use crate::output::Record;
 use crate::source::{Entry, path};
@@ -54,73 +51,6 @@ impl Dependency {
     }
 }
 
-fn kind_read(aspect: Aspect) -> Entry {
+pub(super) fn kind_read(aspect: Aspect) -> Entry {
     if aspect == Aspect::Listing { Entry::Folder } else { Entry::File }
-}
-
-/// Checks dependencies against the tree as it is now.
-pub struct Verifier<'a> {
-    world: &'a World,
-    /// The current proofs of what many traces read.
-    shared: RwLock<FxHashMap<Key, Option<Proof>>>,
-}
-
-impl<'a> Verifier<'a> {
-    pub fn new(world: &'a World) -> Verifier<'a> {
-        Verifier { world, shared: RwLock::default() }
-    }
-
-    /// Brings the stamps up to date and tells whether any moved, or says what changed.
-    ///
-    /// Paths below `home` are taken to be of interest to this trace alone.
-    pub fn verify(&self, dependencies: &mut [Dependency], home: &str) -> Result<bool, String> {
-        let mut restamped = false;
-        for dependency in dependencies {
-            let is_own = path::below(&dependency.key.path, home).is_some();
-            match if is_own { self.current(dependency) } else { self.current_shared(dependency) } {
-                Some(now) if now.fingerprint == dependency.proof.fingerprint => {
-                    restamped |= now.stamp != dependency.proof.stamp;
-                    dependency.proof = now;
-                }
-                now => return Err(describe(&dependency.key, now.is_some())),
-            }
-        }
-        Ok(restamped)
-    }
-
-    /// For a dependency that other traces may share.
-    pub fn holds(&self, dependency: &Dependency) -> bool {
-        self.current_shared(dependency).is_some_and(|now| now.fingerprint == dependency.proof.fingerprint)
-    }
-
-    fn current_shared(&self, dependency: &Dependency) -> Option<Proof> {
-        if let Some(proof) = self.shared.read().unwrap_or_else(PoisonError::into_inner).get(&dependency.key) {
-            return *proof;
-        }
-        let proof = self.current(dependency);
-        self.shared.write().unwrap_or_else(PoisonError::into_inner).insert(dependency.key.clone(), proof);
-        proof
-    }
-
-    /// `None` if the path is no longer the kind of thing that was read.
-    fn current(&self, Dependency { key, proof }: &Dependency) -> Option<Proof> {
-        if !matches!(key.aspect, Aspect::Entry | Aspect::Location) {
-            let (_, stamp) =
-                self.world.source.entry(&key.path).ok().filter(|(entry, _)| *entry == kind_read(key.aspect))?;
-            if stamp.is_some() && stamp == proof.stamp {
-                return Some(*proof);
-            }
-        }
-        Some(load(self.world, key).1)
-    }
-}
-
-fn describe(Key { path, aspect }: &Key, still_there: bool) -> String {
-    match aspect {
-        _ if !still_there => format!("`{path}` is gone"),
-        Aspect::Location => "the root, or what is allowed outside it, moved".to_owned(),
-        Aspect::Entry => format!("`{path}` was added, removed or replaced"),
-        Aspect::Listing => format!("the entries of `{path}/` changed"),
-        _ => format!("`{path}` changed"),
-    }
 }

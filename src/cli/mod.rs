@@ -55,6 +55,7 @@ struct Cli {
 macro_rules! commands {
     ($($(#[$about:meta])* $variant:ident($arguments:ty),)*) => {
         #[derive(Subcommand)]
+        #[command(defer = true)]
         enum Command { $($(#[$about])* $variant($arguments)),* }
 
         impl Command {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::jobs::Unit;
-use crate::cache::Store;
+use crate::cache::{Store, Write};
 use crate::db::{Fingerprint, Reader, fingerprint};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::output::private;
@@ -47,12 +47,13 @@ impl Project {
         let missing: Vec<usize> = (0..keys.len()).filter(|&nth| counts[nth].is_none()).collect();
         if !missing.is_empty() {
             missing.iter().zip(count(&missing)).for_each(|(&nth, tokens)| counts[nth] = Some(tokens));
-            let rows: Vec<_> = missing
-                .iter()
-                .filter_map(|&nth| Some((&keys[nth], Store::encode(&keys[nth], &counts[nth]?)?)))
-                .collect();
+            let write = |&nth: &usize| Write {
+                scope: SCOPE.to_owned(),
+                key: keys[nth].clone(),
+                data: Store::encode(&keys[nth], &counts[nth].unwrap_or(0)),
+            };
             if let Some(store) = store.as_mut().filter(|_| private::prepare(&self.root, CACHE).is_ok()) {
-                store.save(SCOPE, rows.iter().map(|(key, data)| (key.as_str(), Some(data.as_slice()))));
+                store.save(&missing.iter().map(write).collect::<Vec<_>>());
             }
         }
         counts.into_iter().map(Option::unwrap_or_default).collect()

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::client_settings::SettingsEdit;
@@ -70,9 +71,15 @@ struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    fn of<S>(unit: &'a Unit, done: &'a Done<S>) -> Work<'a> {
-        let diagnostics = done.diagnostics().collect();
-        Work { unit, outputs: &done.trace.outputs, changes: &done.changes, diagnostics, reason: done.reason.as_ref() }
+    fn of<S>(units: impl IntoIterator<Item = &'a Unit>, done: &'a [Done<S>]) -> Vec<Work<'a>> {
+        let work = |(unit, done): (_, &'a Done<S>)| Work {
+            unit,
+            outputs: &done.trace.outputs,
+            changes: &done.changes,
+            diagnostics: done.diagnostics().collect(),
+            reason: done.reason.as_ref(),
+        };
+        units.into_iter().zip(done).map(work).collect()
     }
 }
 
@@ -112,46 +119,41 @@ impl Project {
             unit.day = recorded.map(Day::Of).or(unit.day);
         }
 
-        let jobs: Vec<_> = units.iter().cloned().map(Compile).collect();
-        let mut compiled =
-            self.run(&format!("build {}", out.as_ref().map_or("nowhere", |out| &out.shown)), &jobs, out.as_ref());
-        for (nth, problem) in
-            self.over_budget(units.iter().zip(&compiled).map(|(unit, done)| (unit, done.summary.as_slice())).collect())
-        {
-            compiled[nth].problems.push(problem);
-        }
-        let prompts = compiled.iter().map(|done| done.summary.len()).sum();
-        let mut all = vec![(
-            out.as_ref(),
-            units.iter().zip(&compiled).map(|(unit, done)| Work::of(unit, done)).collect::<Vec<_>>(),
-        )];
-
+        let runner = self.runner(!clients.is_empty());
         let roles: Vec<_> =
             units.iter().filter(|unit| unit.day.is_none() && !clients.is_empty()).cloned().map(Survey).collect();
-        let surveys = self.run("survey", &roles, None);
+        let surveys = runner.run("survey", &roles, None);
         let surveyed: Vec<_> = roles.iter().zip(&surveys).map(|(job, done)| (&job.0, &done.summary)).collect();
-        all.push((None, roles.iter().zip(&surveys).map(|(job, done)| Work::of(&job.0, done)).collect()));
-        let needs = if clients.is_empty() { Needs::default() } else { self.export_needs(&surveyed, &mut diagnostics) };
-        let (mut exports, mut edits) = (Vec::new(), Vec::new());
-        for &client in &clients {
-            let (folder, jobs) =
-                (open(self.client_folder(client)?, target::MANIFEST)?, self.export_jobs(client, &surveyed));
-            let done = self.run(client.name(), &jobs, Some(&folder));
-            let is_agent = |id: &str| surveyed.iter().any(|(_, it)| it.ids().any(|known| known == id));
-            edits.extend(self.settings_edits(
-                &folder,
-                target::of(client).settings(&needs),
-                &is_agent,
-                &mut diagnostics,
-            ));
-            diagnostics.extend(target::of(client).losses(&needs));
-            exports.push((folder, jobs, done));
-        }
-        all.extend(exports.iter().map(|(folder, jobs, done)| {
-            (Some(folder), jobs.iter().zip(done).map(|(job, done)| Work::of(&job.unit, done)).collect())
-        }));
+        let export = |&client: &Client| {
+            Ok((client, open(self.client_folder(client)?, target::MANIFEST)?, self.export_jobs(client, &surveyed)))
+        };
+        let exports = clients.iter().map(export).collect::<Result<Vec<_>>>()?;
+        let jobs: Vec<_> = units.iter().cloned().map(Compile).collect();
+        let scope = format!("build {}", out.as_ref().map_or("nowhere", |out| &out.shown));
+        let (mut compiled, exported): (_, Vec<_>) = rayon::join(
+            || runner.run(&scope, &jobs, out.as_ref()),
+            || exports.par_iter().map(|(client, folder, jobs)| runner.run(client.name(), jobs, Some(folder))).collect(),
+        );
 
-        self.finish(options, prompts, &all, &edits, diagnostics)
+        let measured = units.iter().zip(&compiled).map(|(unit, done)| (unit, done.summary.as_slice()));
+        for (nth, problem) in self.over_budget(measured.collect()) {
+            compiled[nth].problems.push(problem);
+        }
+        let mut all = vec![
+            (out.as_ref(), Work::of(&units, &compiled)),
+            (None, Work::of(roles.iter().map(|job| &job.0), &surveys)),
+        ];
+        let needs = if clients.is_empty() { Needs::default() } else { self.export_needs(&surveyed, &mut diagnostics) };
+        let is_agent = |id: &str| surveyed.iter().any(|(_, it)| it.ids().any(|known| known == id));
+        let mut edits = Vec::new();
+        for ((client, folder, jobs), done) in exports.iter().zip(&exported) {
+            let target = target::of(*client);
+            edits.extend(self.settings_edits(folder, target.settings(&needs), &is_agent, &mut diagnostics));
+            diagnostics.extend(target.losses(&needs));
+            all.push((Some(folder), Work::of(jobs.iter().map(|job| &job.unit), done)));
+        }
+        let prompts = compiled.iter().map(|done| done.summary.len()).sum();
+        runner.save_during(|| self.finish(options, prompts, &all, &edits, diagnostics))
     }
 
     /// Plans every folder, and then changes all of them or none.

@@ -72,6 +72,7 @@ pub struct Database {
     world: Arc<World>,
     inputs: Arc<RwLock<FxHashMap<Key, Input>>>,
     loaded_bytes: Arc<AtomicUsize>,
+    log: Option<QueryLog>,
 }
 
 #[salsa::db]
@@ -110,11 +111,24 @@ impl Database {
             })
         };
         Database {
-            storage: salsa::Storage::new(log.map(record)),
+            storage: salsa::Storage::new(log.clone().map(record)),
             world,
             inputs: Arc::default(),
             loaded_bytes: Arc::default(),
+            log,
         }
+    }
+
+    /// Another database on the same world, with nothing loaded.
+    pub fn emptied(&self) -> Database {
+        Database::new(self.world.clone(), self.log.clone())
+    }
+
+    /// Empties the log, and returns the name of each query in it.
+    pub fn queries_run(&self) -> Vec<String> {
+        let keys =
+            self.log.iter().flat_map(|log| std::mem::take(&mut *log.lock().unwrap_or_else(PoisonError::into_inner)));
+        keys.map(|key| salsa::Database::ingredient_debug_name(self, key.ingredient_index()).into_owned()).collect()
     }
 
     /// Roughly how much memory the database holds.

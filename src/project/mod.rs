@@ -1,6 +1,7 @@
 //! An opened root: its settings, its salsa database, and the cached running of work on it.
 
 mod discover;
+mod job;
 mod run;
 
 use std::path::{Path, PathBuf};
@@ -20,7 +21,8 @@ use crate::source::{Disk, Entry, Source, Touch, WithoutGenerated, path};
 use crate::syntax::env;
 use crate::syntax::fields::Name;
 pub use discover::{Home, nearest_root};
-pub use run::{CACHE, Done, Job, Product};
+pub use job::{Done, Job, Product};
+pub use run::CACHE;
 
 pub const MANIFEST: &str = "manifest.json";
 const DEFAULT_OUT: &str = ".rolebox/build";
@@ -81,7 +83,6 @@ pub struct Project {
     pub(crate) world: Arc<World>,
     /// Which tree this is, if not the working tree. Each has its own traces.
     view: &'static str,
-    log: Option<QueryLog>,
     sources: Arc<WithoutGenerated>,
     manifests: Manifests,
     /// The last traces, if the tree is watched.
@@ -177,11 +178,10 @@ impl Project {
             absolute_paths,
             env: options.env.clone(),
         });
-        let log = options.log_queries.then(QueryLog::default);
-        let db = Database::new(world.clone(), log.clone());
+        let db = Database::new(world.clone(), options.log_queries.then(QueryLog::default));
         let config = sound_config(&db)?;
         let manifests = Manifests::default();
-        let project = Project { root, options, config, tree, db, world, view, log, sources, manifests, kept: None };
+        let project = Project { root, options, config, tree, db, world, view, sources, manifests, kept: None };
         project.hide_outputs();
         Ok(project)
     }
@@ -214,7 +214,7 @@ impl Project {
     pub(crate) fn touch(&mut self, touches: &[Touch]) -> Result<bool> {
         self.hide_outputs();
         let (world, mut is_reached) = (self.world.clone(), false);
-        let verifier = Verifier::new(&world);
+        let verifier = Verifier::new(&world, false);
         for touch in touches {
             is_reached |= self.db.refresh(touch);
             if let Some(kept) = &mut self.kept {
@@ -233,9 +233,7 @@ impl Project {
 
     /// The names of the queries that ran since the last call, if [`Options::log_queries`] is set.
     pub fn queries_run(&self) -> Vec<String> {
-        let keys =
-            self.log.iter().flat_map(|log| std::mem::take(&mut *log.lock().unwrap_or_else(PoisonError::into_inner)));
-        keys.map(|key| salsa::Database::ingredient_debug_name(&self.db, key.ingredient_index()).into_owned()).collect()
+        self.db.queries_run()
     }
 
     /// Each folder that builds write to, from the root, with the name of its manifest.
