@@ -263,5 +263,9 @@ pub fn main() -> ExitCode {
         let message = format!("this command's formats are {}", names.join(", "));
         Cli::command().error(clap::error::ErrorKind::InvalidValue, message).exit();
     }
+    if matches!(command, Command::Build(_) | Command::Check(_) | Command::Test(_) | Command::Diff(_)) {
+        // Handing work to a pool and waiting for it costs a good part of a small build. If this fails, rayon does that.
+        let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
+    }
     command.run(&common).unwrap_or_else(|error| Reply::failure(error, command.json_lists())).print(&common)
 }

@@ -10,25 +10,27 @@ pub const PRIVATE: &str = ".rolebox";
 
 /// An absolute path with `..` and symlinks resolved, whether or not its last parts exist.
 pub fn real_path(path: &Path) -> PathBuf {
+    resolve(PathBuf::new(), path, &mut 0)
+}
+
+/// Goes on from a path that is already `real`.
+fn resolve(mut real: PathBuf, path: &Path, links: &mut usize) -> PathBuf {
     const MAX_LINKS: usize = 40;
-    fn walk(mut real: PathBuf, path: &Path, links: &mut usize) -> PathBuf {
-        for part in path.components() {
-            match part {
-                Component::ParentDir => drop(real.pop()),
-                Component::CurDir => {}
-                part => real.push(part),
-            }
-            if let (Component::Normal(_), true) = (part, *links < MAX_LINKS)
-                && let Ok(target) = fs::read_link(&real)
-            {
-                *links += 1;
-                real.pop();
-                real = walk(real, &target, links);
-            }
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(real.pop()),
+            Component::CurDir => {}
+            part => real.push(part),
         }
-        real
+        if let (Component::Normal(_), true) = (part, *links < MAX_LINKS)
+            && let Ok(target) = fs::read_link(&real)
+        {
+            *links += 1;
+            real.pop();
+            real = resolve(real, &target, links);
+        }
     }
-    walk(PathBuf::new(), path, &mut 0)
+    real
 }
 
 /// `path` from the root, or absolute if it lies outside.
@@ -38,7 +40,7 @@ pub fn from_root(root: &Path, path: &Path) -> String {
 
 /// Where a write to `written` would land, from the root. An error if that is outside it, or in `.git`.
 pub fn confine(root: &Path, written: &str) -> Result<String, Diagnostic> {
-    let real = from_root(root, &real_path(&root.join(written)));
+    let real = from_root(root, &resolve(root.to_owned(), written.as_ref(), &mut 0));
     if path::is_absolute(&real) || real.split('/').any(|part| part.eq_ignore_ascii_case(".git")) {
         let problem = Diagnostic::new(
             Code::OutsideRoot,

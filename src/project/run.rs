@@ -15,7 +15,7 @@ use crate::output::{Folder, private};
 pub const CACHE: &str = "cache.db";
 
 /// A database that holds more than this is let go, which keeps memory flat.
-const MAX_LOADED_BYTES: usize = 8 << 20;
+const MAX_LOADED_BYTES: usize = 4 << 20;
 /// But not before this many jobs have used it, since the next one must load again what they share.
 const MIN_JOBS: usize = 16;
 
