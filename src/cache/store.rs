@@ -95,6 +95,8 @@ impl Store {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&self.path, flags | OpenFlags::SQLITE_OPEN_NOFOLLOW)?;
         connection.busy_timeout(Duration::from_millis(500))?;
+        // Each page is read once, so a small page cache saves touching fresh memory.
+        connection.execute_batch("PRAGMA cache_size = 8")?;
         Ok(connection)
     }
 

@@ -1,6 +1,5 @@
 //! `build`: compile everything, then change the outputs all at once or not at all.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
@@ -87,7 +86,8 @@ impl Project {
     /// Compiles the root and writes its outputs. After an error they stay as they were.
     pub fn build(&self, options: &BuildOptions) -> Result<Outcome<Built>> {
         let (mut units, mut diagnostics) = self.units(|| Day::Of(self.options.today()));
-        let clients: BTreeSet<Client> = self.config.targets.iter().chain(&options.targets).copied().collect();
+        let is_target = |client: &Client| self.config.targets.contains(client) || options.targets.contains(client);
+        let clients: Vec<Client> = Client::ALL.into_iter().map(|(_, client)| client).filter(is_target).collect();
         // With no sources left, there may still be outputs to remove.
         let has_outputs =
             || self.output_folders().iter().any(|(folder, manifest)| self.has_file(&path::join(folder, manifest)));
@@ -101,7 +101,7 @@ impl Project {
         };
         // A root that cannot be locked is read-only, and can still be built into `--out`.
         let _lock = (mode != Mode::Check).then(|| private::lock(&self.root, "build.lock").ok());
-        let open = |folder, manifest| self.open_folder(folder, Ownership::Manifest(manifest), mode);
+        let open = self.folder_opener(mode);
         let out = match &options.out {
             Some(out) => {
                 from_root(&self.root, &real_path(&std::path::absolute(out).map_err(|e| Diagnostic::io("use", out, e))?))
@@ -109,7 +109,7 @@ impl Project {
             None => self.out_folder()?,
         };
         // Git never has `.rolebox/`, so in a fresh clone only the exports are there to check.
-        let out = Some(open(out, MANIFEST)?).filter(|out| {
+        let out = Some(open(out, Ownership::Manifest(MANIFEST))?).filter(|out| {
             !options.check || clients.is_empty() || out.has_manifest() || path::below(&out.shown, PRIVATE).is_none()
         });
         // Committed outputs must pass on any later day.
@@ -122,17 +122,23 @@ impl Project {
         let runner = self.runner(!clients.is_empty());
         let roles: Vec<_> =
             units.iter().filter(|unit| unit.day.is_none() && !clients.is_empty()).cloned().map(Survey).collect();
-        let surveys = runner.run("survey", &roles, None);
+        let places = clients.iter().map(|client| self.client_folder(*client)).collect::<Result<Vec<_>, _>>()?;
+        let (surveys, folders): (_, Result<Vec<_>, _>) = rayon::join(
+            || runner.run("survey", &roles, None),
+            || places.into_iter().map(|place| open(place, Ownership::Manifest(target::MANIFEST))).collect(),
+        );
         let surveyed: Vec<_> = roles.iter().zip(&surveys).map(|(job, done)| (&job.0, &done.summary)).collect();
-        let export = |&client: &Client| {
-            Ok((client, open(self.client_folder(client)?, target::MANIFEST)?, self.export_jobs(client, &surveyed)))
-        };
-        let exports = clients.iter().map(export).collect::<Result<Vec<_>>>()?;
+        let exports: Vec<_> = clients.iter().zip(folders?).zip(self.export_jobs(&clients, &surveyed)).collect();
         let jobs: Vec<_> = units.iter().cloned().map(Compile).collect();
         let scope = format!("build {}", out.as_ref().map_or("nowhere", |out| &out.shown));
         let (mut compiled, exported): (_, Vec<_>) = rayon::join(
             || runner.run(&scope, &jobs, out.as_ref()),
-            || exports.par_iter().map(|(client, folder, jobs)| runner.run(client.name(), jobs, Some(folder))).collect(),
+            || {
+                exports
+                    .par_iter()
+                    .map(|((client, folder), jobs)| runner.run(client.name(), jobs, Some(folder)))
+                    .collect()
+            },
         );
 
         let measured = units.iter().zip(&compiled).map(|(unit, done)| (unit, done.summary.as_slice()));
@@ -146,8 +152,8 @@ impl Project {
         let needs = if clients.is_empty() { Needs::default() } else { self.export_needs(&surveyed, &mut diagnostics) };
         let is_agent = |id: &str| surveyed.iter().any(|(_, it)| it.ids().any(|known| known == id));
         let mut edits = Vec::new();
-        for ((client, folder, jobs), done) in exports.iter().zip(&exported) {
-            let target = target::of(*client);
+        for (((client, folder), jobs), done) in exports.iter().zip(&exported) {
+            let target = target::of(**client);
             edits.extend(self.settings_edits(folder, target.settings(&needs), &is_agent, &mut diagnostics));
             diagnostics.extend(target.losses(&needs));
             all.push((Some(folder), Work::of(jobs.iter().map(|job| &job.unit), done)));
@@ -166,12 +172,10 @@ impl Project {
         mut diagnostics: Vec<Diagnostic>,
     ) -> Result<Outcome<Built>> {
         let works = || all.iter().flat_map(|(_, works)| works);
-        let fails = |diagnostics: &[Diagnostic]| self.fails(&self.settle(diagnostics.to_vec()));
-        let mut is_blocked = fails(&diagnostics);
-        let failed: FxHashSet<_> = works()
-            .filter(|work| !work.diagnostics.is_empty() && fails(&work.diagnostics))
-            .map(|work| work.unit.owner())
-            .collect();
+        let mut is_blocked = self.fails(&self.settle(diagnostics.clone()));
+        let fails = |it: &Diagnostic| self.config.severity(it).is_some_and(|it| it.fails(self.options.strict));
+        let failed: FxHashSet<_> =
+            works().filter(|work| work.diagnostics.iter().any(fails)).map(|work| work.unit.owner()).collect();
         if failed.is_empty() && !is_blocked && !options.allow_empty && prompts == 0 {
             return Err(self.nothing_to_build().into());
         }

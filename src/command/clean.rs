@@ -14,9 +14,8 @@ impl Project {
     ///
     /// An edited output stops it, unless `force` is set. Memory and live state are never touched.
     pub fn clean(&self, force: bool) -> Result<Vec<String>> {
-        let open = |(folder, manifest)| {
-            self.open_folder(folder, Ownership::Manifest(manifest), if force { Mode::Force } else { Mode::Write })
-        };
+        let opener = self.folder_opener(if force { Mode::Force } else { Mode::Write });
+        let open = |(folder, manifest)| opener(folder, Ownership::Manifest(manifest));
         let _lock = self.root.join(PRIVATE).exists().then(|| private::lock(&self.root, "build.lock")).transpose()?;
         let folders = self.output_folders().into_iter().map(open).collect::<Result<Vec<_>, _>>()?;
         let ours = folders.iter().filter(|folder| folder.has_manifest());

@@ -9,7 +9,7 @@ use crate::db::Reader;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::model::config::Client;
 use crate::model::role::Mode;
-use crate::output::private::{self, from_root, real_path};
+use crate::output::private;
 use crate::project::{Job, Product, Project};
 use crate::render;
 use crate::resolve::{self, ListedSkill};
@@ -107,7 +107,7 @@ impl Job for Export {
                     continue;
                 };
                 if named.writes && written.insert(&named.name) {
-                    artifacts.extend(skill::package(r, &listed.skill).artifacts(&named.name));
+                    artifacts.extend_from_slice(skill::artifacts(r, &listed.skill, &named.name));
                 }
                 skills.push((listed.name.as_str(), named.name.as_str()));
             }
@@ -121,16 +121,8 @@ impl Job for Export {
 }
 
 impl Project {
-    /// A client's folder in the root. For the user's folder, it is the client's own user folder.
-    pub(crate) fn client_folder(&self, client: Client) -> Result<String, Diagnostic> {
-        match (self.options.home.as_ref().filter(|_| self.world.location.is_user_folder()), client) {
-            (Some(_), Client::Opencode) => Ok(String::new()),
-            (Some(home), Client::Claude) => Ok(from_root(&self.root, &real_path(&home.claude))),
-            (None, _) => private::confine(&self.root, target::of(client).folder()),
-        }
-    }
-
-    pub(crate) fn export_jobs(&self, client: Client, surveyed: &[(&Unit, &Surveyed)]) -> Vec<Export> {
+    /// Each client's jobs.
+    pub(crate) fn export_jobs(&self, clients: &[Client], surveyed: &[(&Unit, &Surveyed)]) -> Vec<Vec<Export>> {
         let is_user_folder = self.world.location.is_user_folder();
         let taken = Reader::trace(&self.db, |r| {
             let skills =
@@ -151,17 +143,19 @@ impl Project {
             .flat_map(|(_, skills)| *skills)
             .filter_map(|it| Some(((&it.listed, it.fingerprint), it.native_name.as_ref()?)))
             .collect();
-        let job = |((unit, it), names): (&(&Unit, &Surveyed), Vec<Named>)| {
-            let named = |(skill, named): (&SkillUse, Named)| {
+        let job = |client: Client, (unit, it): &(&Unit, &Surveyed), names: &[Named]| {
+            let named = |(skill, named): (&SkillUse, &Named)| {
                 let native = in_place.get(&(&skill.listed, skill.fingerprint)).filter(|_| client == Client::Opencode);
                 (
                     (skill.listed.clone(), skill.path.clone()),
-                    native.map_or(named, |name| Named { name: name.to_string(), writes: false }),
+                    native.map_or_else(|| named.clone(), |name| Named { name: name.to_string(), writes: false }),
                 )
             };
             Export { unit: (*unit).clone(), client, skills: it.skills.iter().zip(names).map(named).collect() }
         };
-        surveyed.iter().zip(names).map(job).collect()
+        let jobs =
+            |&client: &Client| surveyed.iter().zip(&names).map(|(role, names)| job(client, role, names)).collect();
+        clients.iter().map(jobs).collect()
     }
 
     pub(crate) fn export_needs(&self, surveyed: &[(&Unit, &Surveyed)], diagnostics: &mut Vec<Diagnostic>) -> Needs {

@@ -38,7 +38,7 @@ impl Project {
         let is_selected = |id: &str| globs.is_empty() || filter.is_match(id);
         let _lock = update.then(|| private::lock(&self.root, "build.lock")).transpose()?;
         let mode = if update { Mode::Force } else { Mode::Check };
-        let folder = self.open_folder(self.golden_folder()?, Ownership::Marked, mode)?;
+        let folder = self.folder_opener(mode)(self.golden_folder()?, Ownership::Marked)?;
         let (units, mut diagnostics) = self.units(|| Day::Newest);
         let scenarios = Reader::trace(&self.db, |r| {
             let folder =

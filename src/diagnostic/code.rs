@@ -15,6 +15,10 @@ pub enum Severity {
 }
 
 impl Severity {
+    pub(crate) fn fails(self, strict: bool) -> bool {
+        self == Severity::Error || (strict && self == Severity::Warning)
+    }
+
     /// The lower-case word that outputs use.
     pub fn name(self) -> &'static str {
         match self {

@@ -134,5 +134,5 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// Whether these diagnostics fail a command. A strict one fails on warnings too.
 pub fn fails(diagnostics: &[Diagnostic], strict: bool) -> bool {
-    diagnostics.iter().any(|d| d.is_error() || (strict && d.severity == Severity::Warning))
+    diagnostics.iter().any(|d| d.severity.fails(strict))
 }

@@ -114,14 +114,15 @@ impl Config {
         self.budgets.iter().rev().find(|budget| budget.ids.is_match(id)).map(|budget| &budget.tokens)
     }
 
+    /// The severity that `rules` gives a diagnostic. What stops a build cannot be waved through.
+    pub fn severity(&self, diagnostic: &Diagnostic) -> Option<Severity> {
+        let rule = self.rules.get(&diagnostic.code).filter(|_| !diagnostic.is_error());
+        rule.copied().unwrap_or(Some(diagnostic.severity))
+    }
+
     /// Gives each diagnostic the severity that `rules` asks for, and sorts them, each once.
     pub fn apply_rules(&self, diagnostics: &mut Vec<Diagnostic>) {
-        diagnostics.retain_mut(|diagnostic| match self.rules.get(&diagnostic.code) {
-            // What stops a build cannot be waved through.
-            Some(_) if diagnostic.is_error() => true,
-            Some(severity) => severity.map(|severity| diagnostic.severity = severity).is_some(),
-            None => true,
-        });
+        diagnostics.retain_mut(|it| self.severity(it).map(|severity| it.severity = severity).is_some());
         diagnostics.sort();
         diagnostics.dedup();
     }

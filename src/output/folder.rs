@@ -115,7 +115,7 @@ impl Folder {
         manifests.into_iter().flatten().flat_map(|manifest| manifest.outputs.into_keys())
     }
 
-    /// A build stages a manifest of what it will write before it moves anything. If it was killed, that tells which files are its own.
+    /// A build stages a manifest before it moves anything. If it was killed, that tells which files are its own.
     fn recover(&mut self) -> Result<(), Diagnostic> {
         let staging = self.staging();
         if staging.symlink_metadata().is_err() {
@@ -201,10 +201,9 @@ impl Folder {
 
     /// Compares an artifact with the file in its place, and stages it if they differ.
     pub fn offer(&self, artifact: Artifact) -> Result<(Record, Option<Change>), Diagnostic> {
-        let Artifact { path, bytes, executable } = artifact;
-        let digest = blake3::hash(&bytes).into();
+        let Artifact { path, bytes, digest, executable } = artifact;
         let (drift, old) = match (self.look(&path)?, self.manifest.digest(&path)) {
-            (Found::File(old, stamp), _) if old == bytes || is_same(&old, &digest) => {
+            (Found::File(old, stamp), _) if old == *bytes || is_same(&old, &digest) => {
                 return Ok((Record { path, digest, stamp }, None));
             }
             (Found::Nothing, _) => (Drift::Missing, Vec::new()),

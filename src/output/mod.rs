@@ -7,6 +7,8 @@ mod plan;
 pub mod private;
 mod user_file;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::source::Stamp;
@@ -16,15 +18,21 @@ pub use plan::Plan;
 pub use user_file::UserFile;
 
 /// A file to be written, with its path from the output folder.
+#[derive(Clone, PartialEq)]
 pub struct Artifact {
     pub path: String,
-    pub bytes: Vec<u8>,
-    pub executable: bool,
+    bytes: Arc<Vec<u8>>,
+    digest: Digest,
+    executable: bool,
 }
 
 impl Artifact {
     pub fn new(path: String, bytes: impl Into<Vec<u8>>) -> Artifact {
-        Artifact { path, bytes: bytes.into(), executable: false }
+        Artifact::copy_of(path, Arc::new(bytes.into()), false)
+    }
+
+    pub fn copy_of(path: String, bytes: Arc<Vec<u8>>, executable: bool) -> Artifact {
+        Artifact { path, digest: blake3::hash(&bytes).into(), bytes, executable }
     }
 }
 

@@ -48,15 +48,15 @@ pub fn assign(roles: &[(&str, &[SkillUse])], taken: &BTreeSet<String>) -> Vec<Ve
                 && (versions.len() == 1 || skill.is_global)
                 && (!taken.contains(plain) || skill.native_name.as_ref() == Some(plain));
             let by_path =
-                format!("{:06x}", u128::from_le_bytes(fingerprint(&(&skill.path, &skill.listed))) & 0xff_ffff);
+                || format!("{:06x}", u128::from_le_bytes(fingerprint(&(&skill.path, &skill.listed))) & 0xff_ffff);
             let name = if keeps_plain {
                 plain.clone()
             } else {
-                [valid_name(role), by_path.clone()]
+                [valid_name(role), by_path()]
                     .iter()
                     .map(|suffix| with_suffix(plain, suffix))
                     .find(|name| used.insert(name.clone()))
-                    .unwrap_or(by_path)
+                    .unwrap_or_else(by_path)
             };
             names.insert((plain.clone(), *content), name);
         }

@@ -41,25 +41,36 @@ struct SkillPlace<'db> {
     folder: Option<Place>,
 }
 
-pub fn package<'db>(r: &mut Reader<'db>, skill: &Skill) -> &'db Package {
-    // However an agent reached the skill, it is one skill.
-    let real = |place: &Place| Place { shown: place.real.clone(), ..place.clone() };
-    r.take(pack_skill(r.db, SkillPlace::new(r.db, real(&skill.file), skill.folder.as_ref().map(real))))
+impl<'db> SkillPlace<'db> {
+    /// However an agent reached the skill, it is one skill.
+    fn of(db: &'db dyn Db, skill: &Skill) -> SkillPlace<'db> {
+        let real = |place: &Place| Place { shown: place.real.clone(), ..place.clone() };
+        SkillPlace::new(db, real(&skill.file), skill.folder.as_ref().map(real))
+    }
 }
 
-impl Package {
-    pub fn artifacts(&self, name: &str) -> Vec<Artifact> {
-        let mut header = Map::from_iter([("name".to_owned(), json!(name)), ("description".to_owned(), json!(name))]);
-        header.extend(self.header.clone());
-        let main =
-            Artifact::new(format!("skills/{name}/SKILL.md"), Document::new(header.into(), self.body.clone()).text());
-        let others = self.files.iter().map(|(file, bytes, executable)| Artifact {
-            path: format!("skills/{name}/{file}"),
-            bytes: bytes.to_vec(),
-            executable: *executable,
-        });
-        [main].into_iter().chain(others).collect()
-    }
+pub fn package<'db>(r: &mut Reader<'db>, skill: &Skill) -> &'db Package {
+    r.take(pack_skill(r.db, SkillPlace::of(r.db, skill)))
+}
+
+/// A skill's files under the name that it is exported by.
+pub fn artifacts<'db>(r: &mut Reader<'db>, skill: &Skill, name: &str) -> &'db [Artifact] {
+    package(r, skill);
+    named_skill(r.db, SkillPlace::of(r.db, skill), name.to_owned())
+}
+
+/// A query, because every client gets the same files.
+#[salsa::tracked]
+fn named_skill(db: &dyn Db, skill: SkillPlace<'_>, name: String) -> Vec<Artifact> {
+    let package = &pack_skill(db, skill).value;
+    let mut header = Map::from_iter([("name".to_owned(), json!(name)), ("description".to_owned(), json!(name))]);
+    header.extend(package.header.clone());
+    let main =
+        Artifact::new(format!("skills/{name}/SKILL.md"), Document::new(header.into(), package.body.clone()).text());
+    let others = package.files.iter().map(|(file, bytes, executable)| {
+        Artifact::copy_of(format!("skills/{name}/{file}"), bytes.clone(), *executable)
+    });
+    [main].into_iter().chain(others).collect()
 }
 
 #[salsa::tracked]

@@ -74,3 +74,30 @@ fn matches(expected: &str, printed: &str) -> bool {
         parts[1..].iter().fold(printed.trim().strip_prefix(parts[0]), |rest, part| Some(rest?.split_once(part)?.1));
     rest.is_some_and(|rest| rest.is_empty() || (parts.len() > 1 && parts[parts.len() - 1].is_empty()))
 }
+
+#[test]
+fn the_docs_give_every_code_with_its_meaning() {
+    let page = fs::read_to_string(project_path("docs/diagnostics.md")).unwrap();
+    for code in rolebox::Code::ALL {
+        assert!(page.contains(&format!("| `{}` | {} |", code.name(), code.meaning())), "{}", code.name());
+    }
+    assert_eq!(page.matches("\n| `").count(), rolebox::Code::ALL.len());
+}
+
+#[test]
+fn each_commands_help_has_an_example_that_parses() {
+    let (sandbox, mut commands) = (Sandbox::new(), vec!["rolebox".to_owned()]);
+    let run = |line: &str| sandbox.command("sh").args(["-c", line]).output().unwrap();
+    while let Some(command) = commands.pop() {
+        let help = String::from_utf8(run(&format!("{command} --help")).stdout).unwrap();
+        let listed = help.split("Commands:\n").skip(1).flat_map(|list| list.lines().take_while(|it| !it.is_empty()));
+        let names = listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help");
+        commands.extend(names.map(|name| format!("{command} {name}")));
+        let examples = help.rsplit_once("Example").unwrap_or_else(|| panic!("{command} has no example")).1;
+        for example in
+            examples.split(['\n', '&']).filter_map(|it| it.rsplit_once("rolebox ")?.1.split(['#', '>']).next())
+        {
+            assert!(run(&format!("rolebox {example} --help")).status.success(), "{example}");
+        }
+    }
+}
