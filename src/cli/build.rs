@@ -39,8 +39,8 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn checking(target: Vec<Client>) -> Arguments {
-        Arguments { check: true, target, ..Arguments::default() }
+    pub fn checking() -> Arguments {
+        Arguments { check: true, ..Arguments::default() }
     }
 
     pub fn options(&self) -> BuildOptions {

@@ -34,7 +34,7 @@ impl Arguments {
             reply = reply.and(test::Arguments::default().reply(common, staged.test(&[], false)?));
         }
         if has_outputs && !fails(&reply.diagnostics, common.strict) {
-            let checking = build::Arguments::checking(staged.exported_clients());
+            let checking = build::Arguments::checking();
             reply = reply.and(checking.reply(common, staged.build(&checking.options())?));
         }
         Ok(reply)

@@ -111,7 +111,11 @@ fn entries(common: &Common, entries: Vec<Entry>) -> Reply {
         let text = if it.title.is_empty() { it.content.clone() } else { format!("{}: {}", it.title, it.content) };
         vec![it.id.clone(), it.kind.clone(), clip(&text, 120), String::new()]
     };
-    let reply = Reply::default().status(if entries.is_empty() { "no entries" } else { "" });
+    let reply = Reply::default().status(if entries.is_empty() {
+        "no entries; `rolebox memory read` shows the daily notes and your own text"
+    } else {
+        ""
+    });
     reply
         .with(common, "entries", &entries)
         .text(common, |style| style.table(0, &entries.iter().map(row).collect::<Vec<_>>()))

@@ -25,6 +25,13 @@ pub struct Reply {
     pub is_quiet: bool,
 }
 
+#[derive(Serialize)]
+struct Document<'a, D> {
+    #[serde(flatten)]
+    fields: &'a Map<String, Value>,
+    diagnostics: Vec<D>,
+}
+
 impl Reply {
     pub fn new(diagnostics: Vec<Diagnostic>) -> Reply {
         Reply { diagnostics, ..Reply::default() }
@@ -94,21 +101,25 @@ impl Reply {
 
     pub fn print(self, common: &Common) -> ExitCode {
         let failed = self.failed || fails(&self.diagnostics, common.strict);
-        let is_lost =
-            self.write(common, |json| format!("{json:#}\n")).is_err_and(|it| it.kind() != io::ErrorKind::BrokenPipe);
+        let is_lost = self.write(common, true).is_err_and(|it| it.kind() != io::ErrorKind::BrokenPipe);
         ExitCode::from(u8::from(failed || is_lost))
     }
 
     /// Prints JSON on one line, and tells whether anyone still reads.
     pub fn print_one_of_many(self, common: &Common) -> bool {
-        self.write(common, |json| format!("{json}\n")).is_ok()
+        self.write(common, false).is_ok()
     }
 
-    fn write(mut self, common: &Common, show_json: fn(Value) -> String) -> io::Result<()> {
+    fn write(mut self, common: &Common, is_indented: bool) -> io::Result<()> {
         let mut status = String::new();
         if common.format == Format::Json && !self.is_document {
-            self.json.insert("diagnostics".to_owned(), self.diagnostics.iter().map(Diagnostic::to_json).collect());
-            self.text = show_json(Value::Object(self.json));
+            let document = Document {
+                fields: &self.json,
+                diagnostics: self.diagnostics.iter().map(Diagnostic::to_json).collect(),
+            };
+            let text =
+                if is_indented { serde_json::to_string_pretty(&document) } else { serde_json::to_string(&document) };
+            self.text = text? + "\n";
         } else {
             let shown = if self.is_quiet { &[] } else { self.diagnostics.as_slice() };
             let _ = io::stderr().write_all(terminal::render(shown, Style::of(&io::stderr()).is_on()).as_bytes());

@@ -17,11 +17,16 @@ impl Arguments {
                 .iter()
                 .map(|(old, new)| vec![new.role.clone(), format!("{} → {}", old.version, new.version)])
                 .collect();
+            let next = match updated.is_empty() {
+                false => "; `rolebox sync` exports them",
+                true if common.no_cache => "",
+                true => "; listings are cached for 30 minutes, and `--no-cache` fetches them again",
+            };
             let reply =
                 Reply::default().with(common, "updated", updated.iter().map(|(_, new)| new).collect::<Vec<_>>());
             Ok(reply
                 .text(common, |style| style.table(0, &rows))
-                .status(format!("{} updated", count(updated.len(), "role"))))
+                .status(format!("{} updated{next}", count(updated.len(), "role"))))
         })
     }
 }

@@ -9,8 +9,9 @@ use crate::db::{Aspect, Database, Key, Reader};
 use crate::model::workspace::Day;
 use crate::output::private::{from_root, real_path};
 use crate::project::Project;
-use crate::resolve;
+use crate::resolve::{self, Id};
 use crate::source::path;
+use crate::target::skill;
 
 /// A path that was asked about, from the root.
 struct Asked {
@@ -37,12 +38,18 @@ impl Project {
     /// Relative paths start at the current folder, or at the root if that is where they exist.
     pub(crate) fn affected(&self, files: &[PathBuf]) -> Vec<String> {
         let asked: Vec<Asked> = files.iter().map(|file| self.asked(file)).collect();
+        // An export also reads every file of a skill.
+        let is_exported = !self.clients(&[], true).is_empty();
         let ids_in = |db: &mut Database, unit: &Unit| {
             let db: &Database = db;
             let reads_one = |id: &String| {
                 let traced = Reader::trace(db, |r| {
                     let prompt = unit.prompt(r, id);
-                    prompt.agent.map(|id| unrelated_definitions(r, &id)).unwrap_or_default()
+                    let Some(id) = prompt.agent else { return Vec::new() };
+                    for listed in resolve::brief(db, Id::of(db, &id)).skills.iter().filter(|_| is_exported) {
+                        skill::package(r, &listed.skill);
+                    }
+                    unrelated_definitions(r, &id)
                 });
                 let mut keys = traced.reads.iter().map(|input| input.key(db));
                 keys.any(|key| {

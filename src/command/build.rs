@@ -28,7 +28,7 @@ pub struct BuildOptions {
     pub force: bool,
     /// After an error, still updates the roles that have none.
     pub keep_going: bool,
-    /// Clients to export to, besides the root's `targets`.
+    /// Clients to export to, besides the root's `targets`. If neither names one, the exports that exist are kept current.
     pub targets: Vec<Client>,
     /// Takes a root with no role as a reason to remove its outputs, rather than as an error.
     pub allow_empty: bool,
@@ -86,8 +86,7 @@ impl Project {
     /// Compiles the root and writes its outputs. After an error they stay as they were.
     pub fn build(&self, options: &BuildOptions) -> Result<Outcome<Built>> {
         let (mut units, mut diagnostics) = self.units(|| Day::Of(self.options.today()));
-        let is_target = |client: &Client| self.config.targets.contains(client) || options.targets.contains(client);
-        let clients: Vec<Client> = Client::ALL.into_iter().map(|(_, client)| client).filter(is_target).collect();
+        let clients = self.clients(&options.targets, options.out.is_none());
         // With no sources left, there may still be outputs to remove.
         let has_outputs =
             || self.output_folders().iter().any(|(folder, manifest)| self.has_file(&path::join(folder, manifest)));
@@ -120,8 +119,7 @@ impl Project {
         }
 
         let runner = self.runner(!clients.is_empty());
-        let roles: Vec<_> =
-            units.iter().filter(|unit| unit.day.is_none() && !clients.is_empty()).cloned().map(Survey).collect();
+        let roles = Survey::of(&units, &clients);
         let places = clients.iter().map(|client| self.client_folder(*client)).collect::<Result<Vec<_>, _>>()?;
         let (surveys, folders): (_, Result<Vec<_>, _>) = rayon::join(
             || runner.run("survey", &roles, None),

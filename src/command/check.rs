@@ -14,6 +14,7 @@ impl Project {
     /// Checks the whole root, and returns how many prompts it gives.
     pub fn check(&self) -> Result<Outcome<usize>> {
         let (units, mut diagnostics) = self.units(|| Day::Of(self.options.today()));
+        diagnostics.extend(self.export_diagnostics(&units));
         let jobs: Vec<_> = units.into_iter().map(Check).collect();
         let done = self.run("check", &jobs, None);
         let prompts = done.iter().map(|done| done.summary.0.len()).sum();
@@ -25,7 +26,7 @@ impl Project {
         let is_known = !has_errors(&diagnostics);
         let used: FxHashSet<&str> = done.iter().flat_map(|done| &done.summary.1.0).map(String::as_str).collect();
         let whole = Reader::trace(&self.db, |r| {
-            lint::root(r);
+            lint::root(r, &done.iter().flat_map(|done| &done.summary.0).map(|it| it.id.as_str()).collect::<Vec<_>>());
             lint::unused_in_global_layer(r, &|real| !is_known || used.contains(real));
         });
         diagnostics.extend(whole.diagnostics);

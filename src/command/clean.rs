@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use crate::diagnostic::{Diagnostic, Error, Result};
+use crate::model::config::Client;
 use crate::output::private::{self, PRIVATE};
 use crate::output::{Mode, Ownership, Plan};
 use crate::project::{CACHE, Project};
 use crate::source::path;
+use crate::target::{self, Needs};
 
 impl Project {
     /// Removes the cache and every output that a manifest lists, and returns their paths.
@@ -24,6 +26,20 @@ impl Project {
         let problems: Vec<_> = plans.iter().flat_map(|plan| plan.problems.clone()).collect();
         if !problems.is_empty() {
             return Err(Error(problems));
+        }
+        // A client refuses to start with a default agent that is gone.
+        for (_, client) in Client::ALL {
+            for folder in
+                folders.iter().filter(|it| it.has_manifest() && self.client_folder(client).as_ref() == Ok(&it.shown))
+            {
+                let edits = self.settings_edits(
+                    folder,
+                    target::of(client).settings(&Needs::default()),
+                    &|_| false,
+                    &mut Vec::new(),
+                );
+                edits.iter().try_for_each(|edit| self.save_settings(edit))?;
+            }
         }
         let mut removed = Vec::new();
         for plan in &plans {

@@ -55,6 +55,8 @@ struct View {
     /// By kind, name and which of that name it is.
     sections: IndexMap<(SectionKind, String, usize), Section>,
     policy: Option<Policy>,
+    /// What a new subagent is measured against.
+    parents_policy: Option<Policy>,
     /// The files that can change a section without being its source, in the order to suspect them.
     suspects: Vec<Vec<String>>,
 }
@@ -85,7 +87,8 @@ impl View {
                     source: member.loc().path().to_owned(),
                     text,
                 });
-                view.policy = r.take(resolve::agent(r.db, agent)).as_ref().map(|agent| agent.policy.clone());
+                [view.policy, view.parents_policy] = [Some(&member.id), member.parent.as_ref()]
+                    .map(|id| Some(r.take(resolve::agent(r.db, Id::of(r.db, id?))).as_ref()?.policy.clone()));
             }
             view.suspects.extend(
                 family
@@ -161,6 +164,7 @@ impl Project {
             let widened = was
                 .policy
                 .as_ref()
+                .or(is.parents_policy.as_ref())
                 .zip(is.policy.as_ref())
                 .map(|(was, is)| access::widened(was, is))
                 .unwrap_or_default();

@@ -10,7 +10,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::model::config::Client;
 use crate::model::role::Mode;
 use crate::output::private;
-use crate::project::{Job, Product, Project};
+use crate::project::{Done, Job, Product, Project};
 use crate::render;
 use crate::resolve::{self, ListedSkill};
 use crate::source::path;
@@ -32,6 +32,13 @@ struct SurveyedAgent {
     can_be_default: bool,
     skills: usize,
     subagents: usize,
+}
+
+impl Survey {
+    /// A job for each role, if there is a client to export to.
+    pub fn of(units: &[Unit], clients: &[Client]) -> Vec<Survey> {
+        units.iter().filter(|unit| unit.day.is_none() && !clients.is_empty()).cloned().map(Survey).collect()
+    }
 }
 
 impl Surveyed {
@@ -121,6 +128,33 @@ impl Job for Export {
 }
 
 impl Project {
+    /// The root's `targets` and the `named` clients. Without any, `or_existing` takes those whose exports are there.
+    pub(crate) fn clients(&self, named: &[Client], or_existing: bool) -> Vec<Client> {
+        let named = [named, &self.config.targets].concat();
+        let exists = |client| {
+            self.client_folder(client).is_ok_and(|folder| self.has_file(&path::join(&folder, target::MANIFEST)))
+        };
+        let is_wanted =
+            |client: &Client| if named.is_empty() { or_existing && exists(*client) } else { named.contains(client) };
+        Client::ALL.into_iter().map(|(_, client)| client).filter(is_wanted).collect()
+    }
+
+    /// What exporting to the root's `targets` would report.
+    pub(crate) fn export_diagnostics(&self, units: &[Unit]) -> Vec<Diagnostic> {
+        let clients = self.clients(&[], false);
+        let roles = Survey::of(units, &clients);
+        let runner = self.runner(true);
+        let surveys = runner.run("survey", &roles, None);
+        let surveyed: Vec<_> = roles.iter().zip(&surveys).map(|(job, done)| (&job.0, &done.summary)).collect();
+        let mut diagnostics: Vec<_> = surveys.iter().flat_map(Done::diagnostics).collect();
+        for (client, jobs) in clients.iter().zip(self.export_jobs(&clients, &surveyed)) {
+            diagnostics.extend(
+                runner.run(&format!("check {}", client.name()), &jobs, None).iter().flat_map(Done::diagnostics),
+            );
+        }
+        runner.save_during(|| diagnostics)
+    }
+
     /// Each client's jobs.
     pub(crate) fn export_jobs(&self, clients: &[Client], surveyed: &[(&Unit, &Surveyed)]) -> Vec<Vec<Export>> {
         let is_user_folder = self.world.location.is_user_folder();

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::config::Client;
 use crate::output::durable;
 use crate::output::private::real_path;
 use crate::project::Project;
@@ -59,14 +58,6 @@ impl Project {
         fs::set_permissions(&hook, std::os::unix::fs::PermissionsExt::from_mode(0o755))
             .map_err(|error| Diagnostic::io("set the mode of", &hook, error))?;
         Ok(hook)
-    }
-
-    /// The clients whose exports are in this tree.
-    pub(crate) fn exported_clients(&self) -> Vec<Client> {
-        let is_there = |client: &Client| {
-            self.client_folder(*client).is_ok_and(|folder| self.has_file(&path::join(&folder, crate::target::MANIFEST)))
-        };
-        Client::ALL.iter().map(|(_, client)| *client).filter(is_there).collect()
     }
 
     /// Whether this tree holds golden files, and whether it holds outputs.

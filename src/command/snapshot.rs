@@ -21,17 +21,20 @@ use crate::syntax::yaml;
 #[derive(Hash)]
 pub enum Snapshot {
     Unit(Unit),
-    Scenario(Place),
+    /// With its path in the scenarios folder.
+    Scenario(Place, String),
 }
 
 impl Job for Snapshot {
     /// Each golden file, with the ids that select it.
     type Summary = BTreeMap<String, Vec<String>>;
 
+    const IS_PORTABLE: bool = true;
+
     fn key(&self) -> &str {
         match self {
             Snapshot::Unit(unit) => &unit.home,
-            Snapshot::Scenario(file) => &file.shown,
+            Snapshot::Scenario(file, _) => &file.shown,
         }
     }
 
@@ -44,7 +47,7 @@ impl Job for Snapshot {
                 }
                 unit.agents(r).into_iter().for_each(|id| files.add_agent(r, id));
             }
-            Snapshot::Scenario(file) => drop(files.add_scenario(r, file)),
+            Snapshot::Scenario(file, name) => drop(files.add_scenario(r, file, name)),
         }
         Product { artifacts: files.artifacts, summary: files.ids }
     }
@@ -94,7 +97,7 @@ impl Files {
         });
     }
 
-    fn add_scenario(&mut self, r: &mut Reader, place: &Place) -> Option<()> {
+    fn add_scenario(&mut self, r: &mut Reader, place: &Place, file_name: &str) -> Option<()> {
         let file = r.text(place)?;
         let mut decoder = Decoder { file, diagnostics: &mut r.diagnostics };
         let root = decoder.document(0..file.text.len(), &["agent", "events"])?;
@@ -124,7 +127,7 @@ impl Files {
         let steps = steps(r.take(graph::function_graph(r.db, Id::of(r.db, &agent))), events);
         let name = place.name().rsplit_once('.').map_or("", |(name, _)| name);
         for id in [name, &agent] {
-            self.add(r, id, format!("scenarios/{}.snap", place.name()), |_| yaml::to_string(&steps));
+            self.add(r, id, format!("scenarios/{file_name}.snap"), |_| yaml::to_string(&steps));
         }
         Some(())
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use globset::{Glob, GlobSet};
 
 use super::snapshot::Snapshot;
-use crate::db::Reader;
+use crate::db::{Place, Reader};
 use crate::diagnostic::{Code, Diagnostic, Result, has_errors};
 use crate::model::workspace::Day;
 use crate::output::{Change, Mode, Ownership, Plan, private};
@@ -23,10 +23,6 @@ pub struct Tested {
 }
 
 impl Project {
-    pub(crate) fn golden_folder(&self) -> Result<String, Diagnostic> {
-        self.setting_folder(&self.config.golden, "golden")
-    }
-
     /// Compares the agents, workspaces and scenarios whose ids match a glob, or all of them. Only `update` writes.
     pub fn test(&self, globs: &[String], update: bool) -> Result<Outcome<Tested>> {
         self.portable()?.compare_golden(globs, update)
@@ -47,15 +43,14 @@ impl Project {
                 name.rsplit_once('.')
                     .is_some_and(|(_, it)| ["yaml", "yml", "json"].contains(&&*it.to_ascii_lowercase()))
             };
-            let entries = resolve::visible(r, &folder).into_iter().filter(|(name, _)| is_yaml(name));
-            Some(entries.filter_map(|entry| r.enter(&folder, entry)).filter(|it| !it.is_folder).collect::<Vec<_>>())
+            let job = |file: Place| {
+                let name = path::below(&file.shown, &folder.shown).unwrap_or(file.name()).to_owned();
+                Snapshot::Scenario(file, name)
+            };
+            Some(resolve::files_below(r, &folder, &is_yaml).into_iter().map(job).collect::<Vec<_>>())
         });
         diagnostics.extend(scenarios.diagnostics);
-        let jobs: Vec<_> = units
-            .into_iter()
-            .map(Snapshot::Unit)
-            .chain(scenarios.value.into_iter().flatten().map(Snapshot::Scenario))
-            .collect();
+        let jobs: Vec<_> = units.into_iter().map(Snapshot::Unit).chain(scenarios.value.into_iter().flatten()).collect();
         let done = self.run(&format!("test {}", folder.shown), &jobs, Some(&folder));
 
         let files = || done.iter().flat_map(|done| &done.summary);

@@ -69,7 +69,11 @@ pub fn load(world: &World, key: &Key) -> (Fact, Proof) {
     let (source, path) = (&*world.source, key.path.as_str());
     let loaded = match key.aspect {
         Aspect::Entry => source.entry(path).map(|(entry, _)| (Fact::Entry(entry), None)),
-        Aspect::Listing => source.list(path).map(|(listing, stamp)| (Fact::Listing(listing), stamp)),
+        Aspect::Listing => match source.list(path) {
+            // The user's folder is a root even before it exists.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok((Fact::Listing(Listing::new()), None)),
+            listed => listed.map(|(listing, stamp)| (Fact::Listing(listing), stamp)),
+        },
         Aspect::Text | Aspect::TextHeader => load_text(source, key),
         Aspect::Header => load_header(source, path, FIRST_READ),
         Aspect::Bytes => source.read(path, BYTES_LIMIT).map(|it| match it.whole {
@@ -127,6 +131,7 @@ fn load_header(source: &dyn Source, path: &str, limit: usize) -> io::Result<(Fac
     let may_go_on = match header {
         Header::None => text.trim_start().len() < "---\n".len(),
         Header::Unclosed(_) => true,
+        Header::Unopened(_) => false,
         Header::Closed { body, .. } => body == text.len(),
     };
     let text = &text[..header.len()];

@@ -88,6 +88,7 @@ codes! {
     TargetLoss "target-loss" Warning "A client cannot express something. If that is a denial, this is an error."
     Notice "notice" Note "Something that the command did or left out, and that is no fault."
     StrayRole "stray-role" Warning "A `role.yaml` is where no role or subagent is sought."
+    Misnamed "misnamed" Warning "A file or folder is passed over because its name or place is slightly off."
     UnusedSkill "unused-skill" Warning "No agent lists this skill."
     UnusedFunction "unused-function" Warning "No agent lists this function."
     BrokenLink "broken-link" Warning "A relative Markdown link leads to no file."

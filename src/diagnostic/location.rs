@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// How many bytes of a long line a diagnostic keeps on each side of its start.
 const EXCERPT_REACH: usize = 300;
+const STRIDE: usize = 1024;
 
 /// A source file's path and text.
 #[derive(Debug)]
@@ -14,11 +15,13 @@ pub struct File {
     pub path: String,
     pub text: Arc<str>,
     line_starts: OnceLock<Vec<usize>>,
+    /// The characters before each `STRIDE` bytes, so that many columns on one long line are still quick to count.
+    strides: OnceLock<Vec<usize>>,
 }
 
 impl File {
     pub fn new(path: impl Into<String>, text: impl Into<Arc<str>>) -> Arc<File> {
-        Arc::new(File { path: path.into(), text: text.into(), line_starts: OnceLock::new() })
+        Arc::new(File { path: path.into(), text: text.into(), line_starts: OnceLock::new(), strides: OnceLock::new() })
     }
 
     pub fn at(self: &Arc<Self>, span: Range<usize>) -> Loc {
@@ -29,6 +32,16 @@ impl File {
     pub fn top(self: &Arc<Self>) -> Loc {
         let start = self.text.len() - self.text.trim_start().len();
         self.at(start..self.text.len())
+    }
+
+    fn characters_before(&self, at: usize) -> usize {
+        let between =
+            |from, to| self.text[self.text.ceil_char_boundary(from)..self.text.ceil_char_boundary(to)].chars().count();
+        let strides = self.strides.get_or_init(|| {
+            let counts = (0..=self.text.len()).step_by(STRIDE).map(|from| between(from, from + STRIDE));
+            counts.scan(0, |total, count| Some(std::mem::replace(total, *total + count))).collect()
+        });
+        strides[at / STRIDE] + between(at / STRIDE * STRIDE, at)
     }
 
     pub(super) fn excerpt(&self, span: &Range<usize>) -> Excerpt {
@@ -45,7 +58,7 @@ impl File {
         let end = text.floor_char_boundary(span.end.clamp(start, to));
         Excerpt {
             line,
-            column: text[line_start..start].chars().count() + 1,
+            column: self.characters_before(start) - self.characters_before(line_start) + 1,
             text: text[from..to].to_owned(),
             start: start - from,
             end: end - from,

@@ -76,18 +76,30 @@ impl Diagnostic {
     }
 
     /// The form that `--format json` prints.
-    pub fn to_json(&self) -> serde_json::Value {
-        let excerpt = self.excerpt.as_deref();
-        serde_json::json!({
-            "code": self.code,
-            "severity": self.severity,
-            "message": self.message,
-            "file": self.file,
-            "line": excerpt.map(|e| e.line),
-            "column": excerpt.map(|e| e.column),
-            "end_column": excerpt.map(Excerpt::end_column),
-            "help": self.help,
-        })
+    pub fn to_json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Json<'a> {
+            code: Code,
+            severity: Severity,
+            message: &'a str,
+            file: &'a Option<String>,
+            line: Option<usize>,
+            column: Option<usize>,
+            end_column: Option<usize>,
+            help: &'a Option<String>,
+        }
+        let (Diagnostic { code, severity, message, file, help, .. }, excerpt) = (self, self.excerpt.as_deref());
+        let (line, column) = excerpt.map(|it| (it.line, it.column)).unzip();
+        Json {
+            code: *code,
+            severity: *severity,
+            message,
+            file,
+            line,
+            column,
+            end_column: excerpt.map(Excerpt::end_column),
+            help,
+        }
     }
 }
 

@@ -70,6 +70,12 @@ impl Event {
                 args.insert("type".to_owned(), text(body.get("type").unwrap_or(body), kind)?.into());
                 Event::Tool(ToolCall { name: "signal".to_owned(), args, ..ToolCall::default() })
             }
+            "tool"
+                if let Some(key) =
+                    body.as_object().and_then(|it| it.keys().find(|key| key.starts_with("exit") && *key != "exit")) =>
+            {
+                return Err(format!("a tool's event has no `{key}`; did you mean `exit`?"));
+            }
             "tool" => Event::Tool(ToolCall {
                 name: text(if body.is_object() { &body["name"] } else { body }, "name")?.to_lowercase(),
                 args: map("args")?,

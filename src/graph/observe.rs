@@ -133,7 +133,10 @@ impl<'g> Turn<'g> {
                 judges.any(|observer| observer.set_evidence.iter().any(|set| set.to_lowercase() == tag))
             };
             let tags = function.requires_evidence.iter().map(|tag| tag.to_lowercase());
-            let seen = tags.filter(|tag| (*tag == call.name || self.proves(&proven, tag)) && !judged_by_output(tag));
+            let seen = tags.filter(|tag| {
+                ((*tag == call.name && call.exit.unwrap_or(0) == 0) || self.proves(&proven, tag))
+                    && !judged_by_output(tag)
+            });
             let seen: Vec<_> = seen.map(|tag| (tag, true)).collect();
             if let Some(own) = self.state.live_mut(&function.name) {
                 own.tools.insert(call.name.clone());

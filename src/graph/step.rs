@@ -89,6 +89,8 @@ pub fn step(graph: &Graph, mut state: State, event: &Event) -> (State, Step) {
             turn.start(name, "automatic");
         }
     }
+    let dropped = discarded.iter().filter(|name| !graph.functions.contains_key(*name));
+    turn.step.notices.extend(dropped.map(|name| format!("`{name}` is off, since `{}` does not have it", graph.agent)));
     if !is_user && !turn.started.is_empty() {
         turn.settle();
     }

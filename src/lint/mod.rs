@@ -2,6 +2,7 @@
 
 mod hidden;
 mod links;
+mod misnamed;
 mod unused;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub fn role(r: &mut Reader, role: &str) -> Used {
         links::check(r, member, &texts);
         hidden::check(r, family, member, &texts);
     }
+    misnamed::role(r, role, family);
     unused::check(r, family)
 }
 
@@ -48,9 +50,16 @@ pub fn workspace(r: &mut Reader, workspace: &Workspace) {
     }));
 }
 
-/// What concerns the root as a whole.
-pub fn root(r: &mut Reader) {
+/// What concerns the root as a whole. `ids` are those of all its prompts.
+pub fn root(r: &mut Reader, ids: &[&str]) {
+    misnamed::root(r);
     let config = r.consult(resolve::config(r.db));
+    for budget in config.budgets.iter().filter(|budget| !ids.iter().any(|id| budget.ids.is_match(id))) {
+        let glob = budget.ids.glob().glob();
+        let problem =
+            Diagnostic::new(Code::UnknownId, format!("the budget for `{glob}` matches no id")).at(&budget.tokens.loc);
+        r.report(problem.suggest(glob, ids).into_warning());
+    }
     let roles = r.consult(resolve::role_ids(r.db));
     if let Some(name) = config.default_role.as_ref().filter(|name| resolve::member(r, name).is_none()) {
         r.report(

@@ -117,7 +117,8 @@ fn split_title(line: &str) -> Option<(&str, &str)> {
 pub fn parse(block: &str) -> Vec<Bullet> {
     let (mut bullets, mut kinds) = (Vec::<Bullet>::new(), FxHashMap::default());
     let (mut kind, mut blank_lines, mut is_open) = (SECTIONS[NOTES].1[0].to_owned(), 0, false);
-    for line in block.lines().map(str::trim_end) {
+    let mut lines = block.lines().map(str::trim_end);
+    while let Some(line) = lines.next() {
         let continued = line.strip_prefix("  ").or_else(|| line.strip_prefix([' ', '\t'])).filter(|_| is_open);
         if line.is_empty() {
             blank_lines += 1;
@@ -130,6 +131,9 @@ pub fn parse(block: &str) -> Vec<Bullet> {
             last.content.extend(std::iter::repeat_n("\n", blank_lines + 1).chain([unescape(text).as_str()]));
         } else if let Some(title) = heading(line) {
             let known = SECTIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(title));
+            // A heading of the user's own lives on as the kind of its bullets, or else as a bullet.
+            let is_bare = lines.clone().find(|next| !next.is_empty()).is_none_or(|next| heading(next).is_some());
+            bullets.extend((known.is_none() && is_bare && !title.is_empty()).then(|| parse_bullet(line, &kind)));
             (kind, is_open) = (known.map_or(title, |(_, kinds)| kinds[0]).to_owned(), false);
         } else {
             bullets.push(parse_bullet(line.trim_start(), &kind));

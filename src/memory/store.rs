@@ -41,7 +41,7 @@ impl Store {
     pub fn begin(path: &Path) -> Result<Store> {
         let connection = Connection::open(path)?;
         connection.busy_timeout(Duration::from_secs(30))?;
-        connection.execute_batch("BEGIN IMMEDIATE")?;
+        connection.execute_batch("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")?;
         if !connection.table_exists(None, "memories")? {
             connection.execute_batch(MEMORIES)?;
         }
@@ -138,7 +138,14 @@ impl Store {
             "DELETE FROM memories WHERE id = ?1 AND coalesce(role_id, ?3) IN (?2, ?3)",
             (id, workspace, SHARED),
         )?;
-        Ok(deleted > 0 && self.0.execute("DELETE FROM rolebox_removed WHERE id = ?", [id]).map(|_| true)?)
+        if deleted > 0 {
+            self.0.execute("DELETE FROM rolebox_removed WHERE id = ?", [id])?;
+            // The original's search index keeps an entry's words until it is merged.
+            if self.0.table_exists(None, "memories_fts")? {
+                self.0.execute("INSERT INTO memories_fts(memories_fts) VALUES ('optimize')", [])?;
+            }
+        }
+        Ok(deleted > 0)
     }
 
     pub fn last_block(&self, workspace: &str) -> Result<String> {

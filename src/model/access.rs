@@ -3,6 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
+use crate::diagnostic::{Code, Diagnostic, Loc};
 use crate::syntax::fields::{Decoder, Field, as_boolean};
 use crate::syntax::shell;
 
@@ -16,6 +17,17 @@ pub enum Action {
 }
 
 const ACTIONS: [(&str, Action); 3] = [("allow", Action::Allow), ("ask", Action::Ask), ("deny", Action::Deny)];
+
+/// The tools that clients have of their own.
+#[rustfmt::skip]
+const TOOLS: [&str; 24] = [
+    "bash", "read", "edit", "write", "patch", "multiedit", "apply_patch", "notebookedit", "grep", "glob", "list", "ls",
+    "lsp", "webfetch", "websearch", "codesearch", "todowrite", "todoread", "question", "skill", "task", "agent",
+    "external_directory", "doom_loop",
+];
+
+/// Claude Code's names for some of them.
+const ALIASES: [(&str, &str); 3] = [("agent", "task"), ("askuserquestion", "question"), ("ls", "list")];
 
 impl Action {
     pub fn name(self) -> &'static str {
@@ -51,16 +63,29 @@ impl Access {
         }
         for entry in field.node.pairs().iter().map(Field::of).filter(|entry| !entry.is_null()) {
             if let Some((_, action)) = ACTIONS.iter().find(|(word, _)| word.eq_ignore_ascii_case(entry.name)) {
-                decoder.names(entry).iter().for_each(|tool| add_listed(&mut policy, tool, *action));
-            } else if entry.is_map() {
-                let patterns =
-                    decoder.fields(entry).filter_map(|rule| Some((rule.name.to_owned(), action(decoder, rule)?)));
-                add(&mut policy, entry.name, Rule::Patterns(patterns.collect()));
+                for tool in decoder.names(entry) {
+                    check_spelling(decoder, &tool, &tool.loc);
+                    add_listed(&mut policy, &tool, *action);
+                }
+                continue;
+            }
+            check_spelling(decoder, entry.name, &decoder.key_loc(entry));
+            if entry.is_map() {
+                let patterns = decoder.fields(entry).filter_map(|rule| Some((rule.name, action(decoder, rule)?)));
+                add(&mut policy, entry.name, general_first(patterns));
             } else if let Some(action) = action(decoder, entry) {
-                add(&mut policy, entry.name, Rule::Always(action));
+                add_listed(&mut policy, entry.name, action);
             }
         }
         Access { written: field.node.to_json(), policy }
+    }
+
+    /// Whether a key that no role has looks like a rule that slipped out of `permission` or `tools`.
+    pub fn is_stray_rule(field: Field) -> bool {
+        let is_action = |word: &str| ACTIONS.iter().any(|(action, _)| action.eq_ignore_ascii_case(word));
+        is_action(field.name)
+            || field.node.text().is_some_and(|text| is_action(text))
+            || TOOLS.contains(&field.name.to_lowercase().as_str())
     }
 
     pub fn tools(decoder: &mut Decoder, field: Field) -> Access {
@@ -68,7 +93,8 @@ impl Access {
         for entry in decoder.fields(field) {
             if let Some(enabled) = decoder.boolean(entry) {
                 written.insert(entry.name.to_owned(), enabled.into());
-                add(&mut policy, entry.name, Rule::Always(if enabled { Action::Allow } else { Action::Deny }));
+                check_spelling(decoder, entry.name, &decoder.key_loc(entry));
+                add_listed(&mut policy, entry.name, if enabled { Action::Allow } else { Action::Deny });
             }
         }
         Access { written: written.into(), policy }
@@ -82,12 +108,39 @@ fn action(decoder: &mut Decoder, field: Field) -> Option<Action> {
     }
 }
 
-/// An item of an `allow` or `deny` list: a tool, or `Tool(pattern)` as Claude Code writes it.
+/// Any name may be an MCP server's or a plugin's tool, so only one that is a single slip from a client's is reported.
+fn check_spelling(decoder: &mut Decoder, written: &str, loc: &Loc) {
+    let tool = written.split('(').next().unwrap_or(written).trim().to_lowercase();
+    let near = TOOLS.iter().find(|known| strsim::osa_distance(known, &tool) == 1);
+    if let Some(near) = near.filter(|_| !TOOLS.contains(&tool.as_str()) && !tool.contains('*')) {
+        let problem =
+            Diagnostic::new(Code::UnknownField, format!("no client has a tool `{tool}`, so this rule has no effect"));
+        decoder.report(problem.at(loc).help(format!("did you mean `{near}`?")));
+    }
+}
+
+/// The last match decides, so `*` goes first, and a looser pattern goes before a stricter one that it would cancel.
+fn general_first<'a>(patterns: impl Iterator<Item = (&'a str, Action)>) -> Rule {
+    let mut ordered = IndexMap::<String, Action>::new();
+    for (pattern, action) in patterns {
+        let cancels = |(earlier, other): (&String, &Action)| {
+            pattern == "*" || (action < *other && shell::matches(pattern, earlier))
+        };
+        let at = pattern.contains('*').then(|| ordered.iter().position(cancels)).flatten();
+        ordered.insert_before(at.unwrap_or(ordered.len()), pattern.to_owned(), action);
+    }
+    match ordered.get("*") {
+        Some(action) if ordered.len() == 1 => Rule::Always(*action),
+        _ => Rule::Patterns(ordered),
+    }
+}
+
+/// A tool, or `Tool(pattern)` as Claude Code writes it.
 fn add_listed(policy: &mut Policy, item: &str, action: Action) {
     match item.strip_suffix(')').and_then(|item| item.split_once('(')) {
         Some((tool, pattern)) => {
             let pattern = pattern.strip_suffix(":*").map_or(pattern.to_owned(), |prefix| format!("{prefix}*"));
-            add(policy, tool, Rule::Patterns([(pattern, action)].into()));
+            add(policy, tool, general_first([(pattern.as_str(), action)].into_iter()));
         }
         None => add(policy, item, Rule::Always(action)),
     }
@@ -96,6 +149,7 @@ fn add_listed(policy: &mut Policy, item: &str, action: Action) {
 /// Where one value names a tool twice, the stricter word wins.
 fn add(policy: &mut Policy, tool: &str, rule: Rule) {
     let tool = tool.trim().to_lowercase();
+    let tool = ALIASES.iter().find(|(alias, _)| *alias == tool).map_or(tool, |(_, name)| name.to_string());
     let rule = match policy.get(&tool) {
         Some(earlier) => stricter(earlier, &rule),
         None => rule,

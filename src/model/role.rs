@@ -151,6 +151,9 @@ impl Role {
                 "collaboration" => role.collaboration = Some(Collaboration::decode(decoder, field)),
                 "version" => role.extra.extend(decoder.text(field).map(|text| (field.name.to_owned(), text.into()))),
                 name if KEYS.contains(&name) => role.extra.extend([(name.to_owned(), field.node.to_json())]),
+                _ if Access::is_stray_rule(field) => {
+                    decoder.misplaced(field, "indent it under `permission` or `tools`")
+                }
                 _ => decoder.unknown(field, &KEYS),
             }
         }

@@ -13,7 +13,7 @@ use super::manifest::{self, Manifest, Manifests, is_same};
 use super::{Artifact, Change, Drift, Record, durable};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::text::decode;
-use crate::source::{Disk, Entry, Source, Stamp, path};
+use crate::source::{Contents, Disk, Entry, Source, path};
 
 pub const STAGING: &str = ".rolebox-staging";
 
@@ -63,7 +63,7 @@ pub(super) enum ManifestState {
 /// What is at an output's path.
 pub(super) enum Found {
     Nothing,
-    File(Vec<u8>, Option<Stamp>),
+    File(Contents),
     /// A folder, symlink or device.
     Other,
 }
@@ -95,8 +95,8 @@ impl Folder {
             _ if ownership == Ownership::Marked => folder.manifest_state = ManifestState::NotUsed,
             Found::Nothing => {}
             // Outputs are not synced, so a power cut can leave an empty file.
-            Found::File(bytes, _) if bytes.is_empty() => {}
-            Found::File(bytes, _) => match manifests.parse(&folder.shown, bytes) {
+            Found::File(Contents { bytes, .. }) if bytes.is_empty() => {}
+            Found::File(Contents { bytes, .. }) => match manifests.parse(&folder.shown, bytes) {
                 Ok(manifest) => (folder.manifest, folder.manifest_state) = (manifest, ManifestState::Read),
                 Err(why) => folder.manifest_state = ManifestState::Unreadable(why),
             },
@@ -124,7 +124,7 @@ impl Folder {
         if let Some(pending) = read_manifest(&staging, self.manifest_name) {
             for (path, digest) in pending.outputs {
                 if self.manifest.outputs.get(&path) != Some(&digest)
-                    && matches!(self.look(&path)?, Found::File(bytes, _) if is_same(&bytes, &digest.0))
+                    && matches!(self.look(&path)?, Found::File(Contents { bytes, .. }) if is_same(&bytes, &digest.0))
                 {
                     Arc::make_mut(&mut self.manifest).outputs.insert(path, digest);
                 }
@@ -152,9 +152,7 @@ impl Folder {
         let path = self.show(output);
         let read = || match self.tree.entry(&path)?.0 {
             Entry::Absent => Ok(Found::Nothing),
-            Entry::File => {
-                self.tree.read(&path, usize::MAX).map(|contents| Found::File(contents.bytes, contents.stamp))
-            }
+            Entry::File => self.tree.read(&path, usize::MAX).map(Found::File),
             _ => Ok(Found::Other),
         };
         if self.existed {
@@ -194,7 +192,7 @@ impl Folder {
         {
             return true;
         }
-        let Ok(Found::File(bytes, stamp)) = self.look(&record.path) else { return false };
+        let Ok(Found::File(Contents { bytes, stamp, .. })) = self.look(&record.path) else { return false };
         record.stamp = stamp;
         is_same(&bytes, &record.digest)
     }
@@ -203,14 +201,18 @@ impl Folder {
     pub fn offer(&self, artifact: Artifact) -> Result<(Record, Option<Change>), Diagnostic> {
         let Artifact { path, bytes, digest, executable } = artifact;
         let (drift, old) = match (self.look(&path)?, self.manifest.digest(&path)) {
-            (Found::File(old, stamp), _) if old == *bytes || is_same(&old, &digest) => {
-                return Ok((Record { path, digest, stamp }, None));
+            (Found::File(old), _) if old.bytes == *bytes || is_same(&old.bytes, &digest) => {
+                // Some file systems call every file executable, so only a missing bit counts.
+                if old.executable || !executable {
+                    return Ok((Record { path, digest, stamp: old.stamp }, None));
+                }
+                (Drift::Outdated, old.bytes)
             }
             (Found::Nothing, _) => (Drift::Missing, Vec::new()),
-            (Found::File(old, _), Some(recorded)) if is_same(&old, recorded) => (Drift::Outdated, old),
-            (Found::File(old, _), _) if self.manifest_state == ManifestState::NotUsed => (Drift::Outdated, old),
-            (Found::File(old, _), Some(_)) => (Drift::Edited, old),
-            (Found::File(old, _), None) => (Drift::Foreign, old),
+            (Found::File(old), Some(recorded)) if is_same(&old.bytes, recorded) => (Drift::Outdated, old.bytes),
+            (Found::File(old), _) if self.manifest_state == ManifestState::NotUsed => (Drift::Outdated, old.bytes),
+            (Found::File(old), Some(_)) => (Drift::Edited, old.bytes),
+            (Found::File(old), None) => (Drift::Foreign, old.bytes),
             (Found::Other, _) => (Drift::Foreign, Vec::new()),
         };
         let text = |bytes: &[u8]| decode(bytes).0.into_owned();

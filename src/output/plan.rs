@@ -9,7 +9,7 @@ use super::manifest::{self, Days, is_same};
 use super::private::real_path;
 use super::{Change, Digest, Drift, Record, durable};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::source::path;
+use crate::source::{Contents, path};
 
 pub struct Plan<'a> {
     folder: &'a Folder,
@@ -97,7 +97,7 @@ impl<'a> Plan<'a> {
         let change = |drift| Change { path: path.to_owned(), drift, texts: None };
         match self.folder.look(path) {
             Ok(Found::Nothing | Found::Other) => {}
-            Ok(Found::File(bytes, _)) => {
+            Ok(Found::File(Contents { bytes, .. })) => {
                 self.problems.extend(self.folder.conflict(&change(Drift::Edited)).filter(|_| !is_same(&bytes, digest)));
                 self.removals.push(change(Drift::Orphaned));
             }
@@ -133,13 +133,12 @@ impl<'a> Plan<'a> {
         (self.writes.iter().chain(&manifest).map(from_root).collect(), self.removals.iter().map(from_root).collect())
     }
 
-    /// Commits a plan that wants no outputs, then removes the manifest too. Returns what was removed.
+    /// Carries out a plan that wants no outputs, then removes the manifest too. It writes nothing, since the disk may be full.
     pub fn dissolve(&self) -> Result<Vec<String>, Diagnostic> {
-        self.commit()?;
+        self.remove()?;
         let (folder, name) = (self.folder, self.folder.manifest_name);
         fs::remove_file(folder.on_disk.join(name))
             .map_err(|error| Diagnostic::io("remove", &folder.on_disk.join(name), error))?;
-        let _ = fs::remove_dir(folder.staging());
         let _ = fs::remove_dir(&folder.on_disk);
         Ok(self
             .removals
@@ -150,18 +149,24 @@ impl<'a> Plan<'a> {
             .collect())
     }
 
-    pub fn commit(&self) -> Result<(), Diagnostic> {
-        let (folder, staging) = (self.folder, self.folder.staging());
-        let fresh = || self.manifest.iter().flat_map(|it| &it.fresh).map(|(path, digest)| (*path, *digest));
-        if let Some(Amendment { days, .. }) = &self.manifest {
-            folder.stage(folder.manifest_name, &manifest::to_bytes(fresh(), days), false)?;
-        }
+    fn remove(&self) -> Result<(), Diagnostic> {
+        let folder = self.folder;
         for Change { path, .. } in &self.removals {
             let file = folder.on_disk.join(path);
             fs::remove_file(&file).map_err(|error| Diagnostic::io("remove", &file, error))?;
             let parents = file.ancestors().skip(1).take_while(|parent| *parent != folder.on_disk);
             let _ = parents.map(fs::remove_dir).find(Result::is_err);
         }
+        Ok(())
+    }
+
+    pub fn commit(&self) -> Result<(), Diagnostic> {
+        let (folder, staging) = (self.folder, self.folder.staging());
+        let fresh = || self.manifest.iter().flat_map(|it| &it.fresh).map(|(path, digest)| (*path, *digest));
+        if let Some(Amendment { days, .. }) = &self.manifest {
+            folder.stage(folder.manifest_name, &manifest::to_bytes(fresh(), days), false)?;
+        }
+        self.remove()?;
         // A folder that is new as a whole moves with one rename.
         let mut is_new = BTreeMap::new();
         for Change { path, .. } in &self.writes {

@@ -16,6 +16,9 @@ use crate::syntax::env;
 pub trait Job: Hash + Sync {
     type Summary: Serialize + DeserializeOwned + Send + Sync;
 
+    /// Whether its artifacts never hold an environment value.
+    const IS_PORTABLE: bool = false;
+
     /// The folder that holds what only this job reads. It tells the job from the others of its run.
     fn key(&self) -> &str;
 
@@ -118,7 +121,12 @@ pub(super) fn compile<J: Job>(
     }
     // Nothing that an environment value went into is stored, not even as a hash.
     let uses_env = |input: &Input| matches!(input.fact(db), Fact::Text(file) if env::mentions_env(&file.text));
-    let is_secret = db.world().env.values().any(Option::is_some) && traced.reads.iter().any(uses_env);
+    let has_values = db.world().env.values().any(Option::is_some);
+    let has_texts = changes.iter().any(|change: &Change| change.texts.is_some());
+    let uses_env = (has_values || has_texts) && traced.reads.iter().any(uses_env);
+    let is_secret = uses_env && has_values;
+    // Nor is it shown. Even with no value now, an earlier build may have left one in the file.
+    changes.iter_mut().filter(|_| uses_env && !J::IS_PORTABLE).for_each(|change| change.texts = None);
     let trace = Trace {
         context,
         dependencies: Dependency::of(db, &traced.reads),

@@ -10,15 +10,17 @@ mod subject;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use rustc_hash::FxHashSet;
+
 use crate::cache::{Kept, Verifier};
 use crate::db::{Database, Location, QueryLog, Reader, Traced, World};
 use crate::diagnostic::{Code, Diagnostic, Error, Result, has_errors};
 use crate::model::config::Config;
 use crate::output::private::real_path;
 use crate::output::{Folder, Manifests};
-use crate::resolve;
+use crate::resolve::{self, workspaces};
 use crate::source::git::{Git, Repository};
-use crate::source::{Disk, Entry, Source, Touch, WithoutGenerated, path};
+use crate::source::{Disk, Entry, Hiding, Source, Touch, path};
 use crate::syntax::env;
 pub use discover::{Home, nearest_root};
 pub use job::{Done, Job, Product};
@@ -47,7 +49,7 @@ pub struct Project {
     pub(crate) world: Arc<World>,
     /// Which tree this is, if not the working tree. Each has its own traces.
     view: &'static str,
-    sources: Arc<WithoutGenerated>,
+    sources: Arc<Hiding>,
     manifests: Manifests,
     /// The last traces, if the tree is watched.
     kept: Option<Mutex<Kept>>,
@@ -72,9 +74,24 @@ impl Project {
         Project::on(Arc::new(tree), self.root.clone(), self.options.clone(), "revision", true)
     }
 
-    /// This root as golden files and diffs show it: with relative paths, and each `{env:NAME}` as typed.
+    /// This root as golden files and diffs show it: with relative paths, each `{env:NAME}` as typed, and none of the
+    /// workspace files that are kept out of git.
     pub(crate) fn portable(&self) -> Result<Project> {
-        Project::on(self.tree.clone(), self.root.clone(), self.options.clone(), self.view, true)
+        let tree = Hiding::new(self.tree.clone());
+        tree.hide(self.private_workspace_files().map(|(folder, files)| (folder, move || files)));
+        Project::on(Arc::new(tree), self.root.clone(), self.options.clone(), self.view, true)
+    }
+
+    /// The folder of the workspaces, and what git ignores in it. If the golden files stay out of git too, that is nothing.
+    fn private_workspace_files(&self) -> Option<(String, FxHashSet<String>)> {
+        let homes = Reader::trace(&self.db, workspaces::workspace_folders).value;
+        let folder = path::parent(homes.first().filter(|_| self.view.is_empty())?);
+        let sought: &[&str] = if folder.is_empty() { &workspaces::OWN_FILES } else { &[folder] };
+        let repository = Repository::around(&self.root).ok()?;
+        let ignored = repository.ignored(sought).ok().filter(|ignored| !ignored.is_empty())?;
+        let is_shared = !repository.would_ignore(&path::join(&self.golden_folder().ok()?, "workspaces/any.md"));
+        let inside = ignored.iter().filter_map(|file| Some(path::below(file, folder)?.to_owned()));
+        is_shared.then(|| (folder.to_owned(), inside.collect()))
     }
 
     pub(crate) fn has_file(&self, file: &str) -> bool {
@@ -118,7 +135,7 @@ impl Project {
                 .map(|path| real(path))
                 .collect(),
         };
-        let sources = Arc::new(WithoutGenerated::new(tree.clone()));
+        let sources = Arc::new(Hiding::new(tree.clone()));
         let absolute_paths = !portable && (options.absolute_paths || location.is_user_folder());
         let world = Arc::new(World {
             source: sources.clone(),
@@ -219,7 +236,11 @@ impl Project {
             true => "there is no role or workspace here, above here or in the user's folder",
             false => "this root has no role and no workspace",
         };
-        Diagnostic::new(Code::NothingToBuild, message).help("start one with `rolebox init`, or name a root with `-C`")
+        let help = match ["rolebox", "roles"].map(|folder| self.root.join(folder).is_dir()) {
+            [true, true] => "`rolebox/` takes the place of `roles/`; keep only one of the two",
+            _ => "a role is `roles/ID/role.yaml`; start one with `rolebox init`, or name a root with `-C`",
+        };
+        Diagnostic::new(Code::NothingToBuild, message).help(help)
     }
 }
 

@@ -47,6 +47,10 @@ impl Project {
         self.setting_folder(&self.config.out, DEFAULT_OUT)
     }
 
+    pub(crate) fn golden_folder(&self) -> Result<String, Diagnostic> {
+        self.setting_folder(&self.config.golden, "golden")
+    }
+
     /// The real place, from the root, of a folder that a setting names.
     pub(crate) fn setting_folder(&self, setting: &Option<Name>, default: &str) -> Result<String, Diagnostic> {
         let Name { value, loc } = setting.clone().unwrap_or(Name { value: default.to_owned(), ..Name::default() });

@@ -15,5 +15,5 @@ pub mod xml;
 pub use anatomy::{Section, SectionKind, sections};
 pub use prompt::{Prompt, opening_functions, prompt, prompt_after};
 pub use step::{RenderedStep, standalone_graph};
-pub use templates::{Templates, root_templates};
+pub use templates::{Templates, root_templates, template_names};
 pub use workspace::workspace_prompt;

@@ -30,6 +30,11 @@ const EMBEDDED: &[(&str, &str)] = &embedded![
     "workspace_note.md.j2"
 ];
 
+/// The templates that a root can replace.
+pub fn template_names() -> impl Iterator<Item = &'static str> {
+    EMBEDDED.iter().map(|(name, _)| *name)
+}
+
 static DEFAULT: LazyLock<Arc<Environment<'static>>> = LazyLock::new(|| environment(BTreeMap::new()));
 
 #[derive(Clone, Debug)]

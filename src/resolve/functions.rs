@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::Id;
@@ -83,7 +83,7 @@ fn collect(r: &mut Reader, member: &Member) -> (FunctionSet, FxHashSet<String>) 
     let disabled = member.list(|role| &role.disable_functions);
     let mut lacking: FxHashSet<String> = disabled.iter().map(|name| name.value.clone()).collect();
     let built_in = BUILT_IN.map(|(name, _)| Spanned { value: name.to_owned(), loc: member.loc() });
-    let (mut set, mut seen) = (FunctionSet::default(), IndexSet::new());
+    let (mut set, mut seen, mut by_lower_case) = (FunctionSet::default(), IndexSet::new(), FxHashMap::default());
     for name in built_in.iter().chain(member.list(|role| &role.functions)) {
         if !seen.insert(name.value.clone()) || lacking.contains(&name.value) {
             continue;
@@ -95,9 +95,11 @@ fn collect(r: &mut Reader, member: &Member) -> (FunctionSet, FxHashSet<String>) 
         let called = &resolved.function.name;
         if lacking.contains(&called.value) {
             seen.insert(called.value.clone());
-        } else if let Some(other) = set.functions.get(&called.value) {
-            let message =
-                format!("the functions `{}` and `{}` are both named `{}`", other.listed, name.value, called.value);
+        } else if let Some(other) = by_lower_case.insert(called.to_lowercase(), name.as_str()) {
+            let message = format!(
+                "the functions `{other}` and `{}` are both named `{}`, letter case aside",
+                name.value, called.value
+            );
             r.report(
                 Diagnostic::new(Code::InvalidId, message).at(&called.loc).help("change `name`, or the file's name"),
             );

@@ -10,7 +10,9 @@ use super::parse::parse_skill;
 use super::root::{folder_ids, root, visible};
 use crate::db::{Aspect, Db, Place, Reader, Traced};
 use crate::diagnostic::{Code, Diagnostic, File, quoted};
-use crate::model::workspace::{Cut, Day, EARLIER_DAYS, MEMORY, MEMORY_CAP, SUMMARY, is_blank_memory, note_day};
+use crate::model::workspace::{
+    Cut, Day, EARLIER_DAYS, MEMORY, MEMORY_CAP, SUMMARY, SUMMARY_MARK, current_summary, is_blank_memory, note_day,
+};
 use crate::source::text::Header;
 use crate::source::{Entry, path};
 
@@ -18,7 +20,8 @@ pub const WORKSPACES: &str = "workspaces";
 /// The id of a root that is itself a workspace.
 pub const ROOT_WORKSPACE: &str = "default";
 
-const CONTENTS: [&str; 7] = ["AGENTS.md", "SOUL.md", "USER.md", MEMORY, SUMMARY, "memory", "skills"];
+/// What a workspace may hold besides `skills`, which roles read too if the root is the workspace.
+pub const OWN_FILES: [&str; 6] = ["AGENTS.md", "SOUL.md", "USER.md", MEMORY, SUMMARY, "memory"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Workspace {
@@ -102,7 +105,10 @@ pub fn workspace_folder(r: &mut Reader, id: &str) -> Option<Place> {
     let home = home(r).filter(|_| path::descends(id) && !id.contains('/'))?;
     let folder = if home.shown.is_empty() { (id == ROOT_WORKSPACE).then_some(home) } else { r.probe(&home, id) };
     folder.filter(|it| {
-        it.is_folder && r.list(it).iter().any(|(name, _)| CONTENTS.iter().any(|known| known.eq_ignore_ascii_case(name)))
+        it.is_folder
+            && r.list(it)
+                .iter()
+                .any(|(name, _)| OWN_FILES.iter().chain(&["skills"]).any(|known| known.eq_ignore_ascii_case(name)))
     })
 }
 
@@ -137,7 +143,11 @@ impl Workspace {
 
     fn add(&mut self, r: &mut Reader, place: Place, kind: Kind) {
         let Some(file) = r.text(&place) else { return };
-        let (text, is_memory) = (file.text.trim(), matches!(kind, Kind::Memory | Kind::Note));
+        let is_summary = place.name().eq_ignore_ascii_case(SUMMARY) && file.text.contains(SUMMARY_MARK);
+        let memory = self.pieces.iter().find(|piece| piece.kind == Kind::Memory).map_or("", |piece| &piece.text);
+        let current = is_summary.then(|| current_summary(&file.text, memory));
+        let (text, is_memory) =
+            (current.as_deref().unwrap_or(&file.text).trim(), matches!(kind, Kind::Memory | Kind::Note));
         if text.is_empty() || (is_memory && is_blank_memory(text)) {
             return self.leave_out(place.shown, Omission::Blank);
         }

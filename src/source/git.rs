@@ -35,6 +35,27 @@ impl Repository {
         })
     }
 
+    /// The untracked files and folders at or below some paths that git ignores. All paths are from the root.
+    pub fn ignored(&self, paths: &[&str]) -> Result<Vec<String>, Diagnostic> {
+        let mut git = self.git();
+        git.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--"]);
+        let listed = run(git.args(paths.iter().map(|file| path::join(&self.prefix, file))))?;
+        let from_root = |file: &str| Some(path::below(file.trim_end_matches('/'), &self.prefix)?.to_owned());
+        Ok(String::from_utf8_lossy(&listed).split_terminator('\0').filter_map(from_root).collect())
+    }
+
+    /// Whether git would ignore a new file at this path from the root.
+    pub fn would_ignore(&self, file: &str) -> bool {
+        let mut git = Command::new("git");
+        run(git.current_dir(&self.top).args([
+            "check-ignore",
+            "-q",
+            "--",
+            &format!("./{}", path::join(&self.prefix, file)),
+        ]))
+        .is_ok()
+    }
+
     /// Runs at the top, where the relative paths that git gives a hook in its environment hold.
     pub fn git(&self) -> Command {
         let mut git = Command::new("git");
@@ -91,7 +112,13 @@ impl Git {
             Some(revision) => git.args(["ls-tree", "-r", "-z", "--end-of-options", revision]),
             None => git.args(["ls-files", "--stage", "-z", "--"]),
         };
-        let listed = run(git.args(Some(&repository.prefix).filter(|prefix| !prefix.is_empty())))?;
+        let listed = run(git.args(Some(&repository.prefix).filter(|prefix| !prefix.is_empty())));
+        let listed = listed.map_err(|problem| match revision {
+            Some(revision) => {
+                problem.help(format!("`{revision}` must be a commit that this clone has; a new repository has none"))
+            }
+            None => problem,
+        })?;
         let disk = Disk::new(repository.top.join(&repository.prefix));
         let mut it = Git {
             repository,

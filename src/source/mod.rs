@@ -3,8 +3,8 @@
 //! Paths use `/`. They are relative to the root, which is `""`, or absolute if they lie outside it.
 
 mod disk;
-mod generated;
 pub mod git;
+mod hiding;
 pub mod path;
 pub mod text;
 mod watched;
@@ -13,7 +13,7 @@ use std::io;
 use std::num::NonZeroU64;
 
 pub use disk::Disk;
-pub use generated::WithoutGenerated;
+pub use hiding::Hiding;
 pub use watched::Watched;
 
 /// The most that is read whole, expanded from YAML aliases, or rendered.

@@ -23,6 +23,8 @@ pub enum Header {
     None,
     /// The opening line, which nothing closes.
     Unclosed(Range<usize>),
+    /// Lines of keys and a closing line, with no opening one.
+    Unopened(Range<usize>),
     Closed {
         yaml: Range<usize>,
         body: usize,
@@ -33,7 +35,9 @@ impl Header {
     pub fn of(text: &str) -> Header {
         let start = text.len() - text.trim_start().len();
         let mut lines = text[start..].split_inclusive('\n');
-        let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else { return Header::None };
+        let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else {
+            return Header::unopened(text, start);
+        };
         let yaml = start + opening.len();
         let mut at = yaml;
         for line in lines {
@@ -45,11 +49,28 @@ impl Header {
         Header::Unclosed(start..yaml)
     }
 
+    fn unopened(text: &str, start: usize) -> Header {
+        let is_key = |line: &str| {
+            line.split_once(':')
+                .is_some_and(|(key, _)| key.bytes().all(|byte| byte.is_ascii_lowercase() || b"_-".contains(&byte)))
+        };
+        let mut end = start;
+        for line in text[start..].split_inclusive('\n') {
+            end += line.len();
+            if line.trim_end() == "---" && text[start..end].lines().any(|line| line.starts_with("description:")) {
+                return Header::Unopened(start..end);
+            } else if !is_key(line) && !line.starts_with([' ', '-']) {
+                break;
+            }
+        }
+        Header::None
+    }
+
     /// How many bytes, from the start of the file, tell all there is to know about the header.
     pub fn len(&self) -> usize {
         match self {
             Header::None => 0,
-            Header::Unclosed(opening) => opening.end,
+            Header::Unclosed(lines) | Header::Unopened(lines) => lines.end,
             Header::Closed { body, .. } => *body,
         }
     }
@@ -78,6 +99,11 @@ pub const UNDECODED: [char; 2] = [char::REPLACEMENT_CHARACTER, '\0'];
 
 pub fn not_text(path: &str, lossy: &str) -> Diagnostic {
     let at = lossy.find(UNDECODED).unwrap_or(0);
-    let problem = Diagnostic::new(Code::NotText, "this is neither UTF-8 nor UTF-16 with a BOM");
+    let why = if lossy[at..].starts_with('\0') {
+        "holds a NUL byte, as binary files and UTF-16 without a BOM do"
+    } else {
+        "is neither UTF-8 nor UTF-16 with a BOM"
+    };
+    let problem = Diagnostic::new(Code::NotText, format!("this {why}"));
     problem.at(&File::new(path, lossy).at(at..lossy.ceil_char_boundary(at + 1))).help("save the file as UTF-8")
 }

@@ -94,9 +94,19 @@ impl Decoder<'_> {
     }
 
     pub fn unknown(&mut self, field: Field, known: &[&str]) {
-        let problem = Diagnostic::new(Code::UnknownField, format!("unknown key `{}`", field.name));
-        let problem = problem.at(&self.key_loc(field)).help("it has no effect; remove it");
-        self.report(problem.suggest(field.name, known));
+        self.report(
+            self.unknown_key(field)
+                .help("it has no effect; check its indentation, or remove it")
+                .suggest(field.name, known),
+        );
+    }
+
+    pub fn misplaced(&mut self, field: Field, help: &str) {
+        self.report(self.unknown_key(field).help(help));
+    }
+
+    fn unknown_key(&self, field: Field) -> Diagnostic {
+        Diagnostic::new(Code::UnknownField, format!("unknown key `{}`", field.name)).at(&self.key_loc(field))
     }
 
     /// The fields of a map, null ones included.

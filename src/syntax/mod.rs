@@ -6,6 +6,7 @@ pub mod env;
 pub mod fields;
 pub mod front_matter;
 pub mod message;
+mod pasted;
 pub mod shell;
 mod slips;
 pub mod yaml;

@@ -7,7 +7,7 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::MAX_DEPTH;
+use super::{MAX_DEPTH, pasted};
 use crate::diagnostic::{Code, Diagnostic, File};
 use crate::source::SIZE_LIMIT;
 
@@ -102,6 +102,12 @@ fn scan_error(file: &Arc<File>, offset: usize, error: &ScanError) -> Diagnostic 
     if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
         return too_deep().at(&file.at(at..at + 1));
     }
+    // YAML often notices only on the line after the cause.
+    let line_before =
+        file.text.get(offset..at).and_then(|text| text.rmatch_indices('\n').nth(1)).map_or(0, |(at, _)| at + 1);
+    if let Some(problem) = pasted::first_fault(file, offset + line_before, at) {
+        return problem;
+    }
     let message = error.info();
     let help = match message.contains("tab") {
         true => "indent with spaces",
@@ -147,6 +153,29 @@ impl Builder<'_> {
                 self.size += value.len() + 2;
                 let plain = matches!(style, ScalarStyle::Plain { .. })
                     && !tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                // Indented with such spaces, a denial would silently stand outside `permission`.
+                let is_odd = plain
+                    && !value.is_ascii()
+                    && value.trim_start_matches(|c: char| c.is_ascii_graphic()).starts_with(pasted::is_odd_space);
+                let starts_line = || {
+                    self.file
+                        .text
+                        .get(..span.start)
+                        .is_some_and(|before| before.trim_end_matches(' ').ends_with('\n') || before.is_empty())
+                };
+                let is_markup = || {
+                    value.starts_with(pasted::is_odd_space)
+                        || value
+                            .split(pasted::is_odd_space)
+                            .next()
+                            .is_some_and(|word| word == "-" || word.ends_with(':'))
+                };
+                if let Some(problem) = (is_odd && starts_line() && is_markup())
+                    .then(|| pasted::fault_in_line(self.file, span.start))
+                    .flatten()
+                {
+                    return Err(problem);
+                }
                 let value = match &*value {
                     "" | "~" | "null" | "Null" | "NULL" if plain => Value::Null,
                     text => Value::Scalar { text: text.into(), plain },

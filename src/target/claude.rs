@@ -12,7 +12,7 @@ use crate::syntax::shell;
 const BUILT_IN_AGENTS: [&str; 5] = ["general-purpose", "explore", "plan", "statusline-setup", "claude-code-guide"];
 
 /// Each of our tools, with Claude Code's tools that do the same. Denying it denies them all.
-const TOOLS: [(&str, &[&str]); 19] = [
+const TOOLS: [(&str, &[&str]); 18] = [
     ("bash", &["Bash", "PowerShell", "Monitor"]),
     ("read", &["Read"]),
     ("edit", &["Edit", "NotebookEdit"]),
@@ -30,7 +30,6 @@ const TOOLS: [(&str, &[&str]); 19] = [
     ("lsp", &["LSP"]),
     ("skill", &["Skill"]),
     ("task", &["Agent", "Workflow"]),
-    ("agent", &["Agent", "Workflow"]),
     ("doom_loop", &[]),
 ];
 

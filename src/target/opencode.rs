@@ -16,6 +16,8 @@ const THEME_COLOURS: [&str; 7] = ["primary", "secondary", "accent", "success", "
 const WRITING_TOOLS: [&str; 5] = ["edit", "write", "patch", "multiedit", "apply_patch"];
 /// Its schema takes only an action for these.
 const WITHOUT_PATTERNS: [&str; 6] = ["todowrite", "question", "webfetch", "websearch", "codesearch", "doom_loop"];
+const READ_ALL_BUT_ENV: [(&str, Action); 4] =
+    [("*", Action::Allow), ("*.env", Action::Ask), ("*.env.*", Action::Ask), ("*.env.example", Action::Allow)];
 const SETTINGS: &[&str] = &["opencode.jsonc", "opencode.json"];
 
 pub struct Opencode;
@@ -116,13 +118,15 @@ fn permission(it: &Exported, losses: &mut Vec<Diagnostic>) -> Policy {
         policy.insert("edit".to_owned(), rule);
     }
     // A plain `allow` would also lift opencode's question before reading `.env`.
-    if rule_for(source, "read") == Some(&Rule::Always(Action::Allow)) {
-        let patterns =
-            [("*", Action::Allow), ("*.env", Action::Ask), ("*.env.*", Action::Ask), ("*.env.example", Action::Allow)];
-        policy.insert(
-            "read".to_owned(),
-            Rule::Patterns(patterns.map(|(pattern, action)| (pattern.to_owned(), action)).into()),
-        );
+    let read = rule_for(source, "read");
+    if [read, source.get("*")].into_iter().find_map(|rule| rule?.action_for("*")) == Some(Action::Allow) {
+        let mut patterns = IndexMap::from(READ_ALL_BUT_ENV.map(|(pattern, action)| (pattern.to_owned(), action)));
+        if let Some(Rule::Patterns(written)) = read {
+            for (pattern, action) in written.iter().filter(|(pattern, _)| *pattern != "*") {
+                patterns.insert_before(patterns.len(), pattern.clone(), *action);
+            }
+        }
+        policy.insert("read".to_owned(), Rule::Patterns(patterns));
     }
     policy.extend(it.own_tool_rules().map(|(tool, rule)| (format!("rolebox_{tool}"), rule.clone())));
     let subagents = it.agent.brief.subagents.iter().map(|child| (child.id.as_str(), child.id.as_str()));

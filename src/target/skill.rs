@@ -8,7 +8,7 @@ use super::document::Document;
 use super::inert::inert;
 use super::loss;
 use crate::db::{Aspect, Db, Fact, Fingerprint, Place, Reader, Traced, fingerprint};
-use crate::diagnostic::File;
+use crate::diagnostic::{Code, Diagnostic, File};
 use crate::output::Artifact;
 use crate::resolve::{self, Skill};
 use crate::source::path;
@@ -101,6 +101,17 @@ fn pack_skill(db: &dyn Db, skill: SkillPlace<'_>) -> Traced<Package> {
                 .then(|| decode(bytes))
                 .filter(|(_, is_text)| *is_text)
                 .and_then(|(text, _)| relink(r, &text, &place, Some(folder), name));
+            let is_skill = path::name(name).eq_ignore_ascii_case("SKILL.md");
+            let relinked = if is_skill {
+                Some(inert(&relinked.unwrap_or_else(|| decode(bytes).0.into_owned())))
+            } else {
+                relinked
+            };
+            if is_skill {
+                let problem =
+                    Diagnostic::new(Code::TargetLoss, "a client may load this file of a skill as a skill of its own");
+                r.report(problem.in_file(&place.real).help("rename it, or hide it in `.roleboxignore`"));
+            }
             fingerprints.push((name.to_owned(), relinked.as_ref().map_or(input.proof(db).fingerprint, fingerprint)));
             package.files.push((
                 name.to_owned(),

@@ -9,34 +9,10 @@ use proptest::prelude::*;
 use crate::parsers::soup;
 use crate::sandbox::{BINARY, Sandbox, seeded};
 
+#[rustfmt::skip]
 const TRICKY: &[&str] = &[
-    "\n",
-    "\n\n",
-    "\r",
-    "\r\n",
-    " ",
-    "  ",
-    "\t",
-    ":",
-    ": ",
-    "- ",
-    "[",
-    "] ",
-    "# ",
-    "## Tasks",
-    "&#",
-    "&#10;",
-    ";",
-    "`",
-    "a",
-    "茶",
-    "\u{a0}",
-    "<!-- nahida-memory-generated:end -->",
-    "<!-- kind of ",
-    " -->",
-    "<<<<<<< ",
-    "\0",
-    "\u{2028}",
+    "\n", "\n\n", "\r", "\r\n", " ", "  ", "\t", ":", ": ", "- ", "[", "] ", "# ", "## Tasks", "&#", "&#10;", ";", "`",
+    "a", "茶", "\u{a0}", "<!-- nahida-memory-generated:end -->", "<!-- kind of ", " -->", "<<<<<<< ", "\0", "\u{2028}",
     "\u{85}",
 ];
 

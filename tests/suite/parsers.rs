@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use rolebox::Subject;
+use rolebox::{BuildOptions, Subject};
 
 use crate::sandbox::{Sandbox, document, role, seeded};
 
@@ -12,53 +12,18 @@ pub fn soup(pieces: &'static [&'static str], most: usize) -> impl Strategy<Value
     prop::collection::vec(piece, 0..most).prop_map(|pieces| pieces.concat())
 }
 
+#[rustfmt::skip]
 const YAML: &[&str] = &[
-    "---\n",
-    "\n",
-    "\r\n",
-    "\n  ",
-    "\n- ",
-    "\t",
-    " ",
-    ": ",
-    " #",
-    "[",
-    "]",
-    "{",
-    "}",
-    ",",
-    "\"",
-    "'",
-    "|",
-    ">",
-    "&a ",
-    "*a",
-    "<<",
-    "!",
-    "\u{feff}",
-    "é",
-    "茶",
-    "name",
-    "description: ",
-    "gate: ",
-    "all",
-    "not",
-    "turn_count(",
-    "state_eq(",
-    ")",
-    "=",
-    "params",
-    "observe",
-    "transitions",
-    "when",
-    "subagents",
-    "collaboration",
-    "flow",
-    "->",
-    "permission",
-    "references",
-    "{env:A}",
-    "x",
+    "---\n", "\n", "\r\n", "\n  ", "\n- ", "\t", " ", ": ", " #", "[", "]", "{", "}", ",", "\"", "'", "|", ">", "&a ",
+    "*a", "<<", "!", "\u{feff}", "\u{a0}", "：", "```", "é", "茶", "name", "description: ", "gate: ", "all", "not",
+    "turn_count(", "state_eq(", ")", "=", "params", "observe", "transitions", "when", "subagents", "collaboration",
+    "flow", "->", "permission", "references", "{env:A}", "x",
+];
+
+#[rustfmt::skip]
+const CONDITION: &[&str] = &[
+    "user_approval", "signal_received(", "signal_received(x)", "turn_count(", "state_eq(", "artifact_exists(", "plan_incomplete", "(", ")", ")",
+    "=", "x", "1", "-", " ", "'", "\"", "{not: ", "{any: [", "]}", "}", ", ", "（", "茶",
 ];
 
 proptest! {
@@ -75,6 +40,21 @@ proptest! {
         for diagnostic in diagnostics {
             prop_assert!(diagnostic.excerpt.is_some(), "{diagnostic:?}");
             prop_assert!(file != 3 || !diagnostic.is_error(), "a reference can only warn: {diagnostic:?}");
+        }
+    }
+
+    #[test]
+    fn any_condition_is_refused_at_its_place_or_survives_its_graph(text in soup(CONDITION, 8)) {
+        let sandbox = Sandbox::new();
+        sandbox.write("roles/baker/role.yaml", role("functions: f"));
+        sandbox.write("functions/f.md", document(&format!("d\ngate: {text}"), "Body"));
+        let checked = sandbox.project().check().unwrap().diagnostics;
+        prop_assert!(checked.iter().all(|it| it.excerpt.is_some()), "{checked:?}");
+        if !checked.iter().any(|it| it.is_error()) {
+            sandbox.project().build(&BuildOptions::default()).unwrap();
+            sandbox.write("script", "[{user: '|f| go'}, {signal: x}, {user: ok}]");
+            let [direct, stored] = ["baker", ".rolebox/build/graphs/baker.json"].map(|it| sandbox.json(&["simulate", it, "script"])["steps"].take());
+            prop_assert!(direct[2].is_object() && direct == stored, "{direct} {stored}");
         }
     }
 

@@ -1,4 +1,4 @@
-//! A tree without the files that builds wrote into it, so that an output is never a source.
+//! A tree with some paths hidden, such as what builds wrote into it, so that an output is never a source.
 
 use std::io;
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
@@ -9,17 +9,17 @@ use super::{Contents, Entry, Listing, Source, Stamp, path};
 
 type Files = LazyLock<FxHashSet<String>, Box<dyn FnOnce() -> FxHashSet<String> + Send>>;
 
-pub struct WithoutGenerated {
+pub struct Hiding {
     inner: Arc<dyn Source>,
     folders: RwLock<Vec<(String, Files)>>,
 }
 
-impl WithoutGenerated {
-    pub fn new(inner: Arc<dyn Source>) -> WithoutGenerated {
-        WithoutGenerated { inner, folders: RwLock::default() }
+impl Hiding {
+    pub fn new(inner: Arc<dyn Source>) -> Hiding {
+        Hiding { inner, folders: RwLock::default() }
     }
 
-    /// Names the output folders, each with a function that lists its outputs. That runs only if a source is sought there.
+    /// Names some folders, each with a function that lists what to hide in it. That runs only if something is sought there.
     pub fn hide<F>(&self, folders: impl IntoIterator<Item = (String, F)>)
     where
         F: FnOnce() -> FxHashSet<String> + Send + 'static,
@@ -28,26 +28,26 @@ impl WithoutGenerated {
             folders.into_iter().map(|(path, list)| (path, Files::new(Box::new(list)))).collect();
     }
 
-    /// Whether `test` accepts some output folder's files, with the rest of a path in that folder.
-    fn in_outputs(&self, path: &str, test: impl Fn(&Files, &str) -> bool) -> bool {
+    /// Whether `test` accepts some folder's hidden paths, with the rest of a path in that folder.
+    fn in_folders(&self, path: &str, test: impl Fn(&Files, &str) -> bool) -> bool {
         let folders = self.folders.read().unwrap_or_else(PoisonError::into_inner);
         folders.iter().any(|(folder, files)| path::below(path, folder).is_some_and(|rest| test(files, rest)))
     }
 
-    fn is_generated(&self, path: &str, entry: &Entry) -> bool {
-        *entry == Entry::File && self.in_outputs(path, |files, rest| files.contains(rest))
+    fn is_hidden(&self, path: &str) -> bool {
+        self.in_folders(path, |files, rest| files.contains(rest))
     }
 
     /// What is hidden in a folder can change while its stamp stays the same.
     fn may_hide_in(&self, folder: &str) -> bool {
-        self.in_outputs(folder, |_, _| true)
+        self.in_folders(folder, |_, _| true)
     }
 }
 
-impl Source for WithoutGenerated {
+impl Source for Hiding {
     fn entry(&self, path: &str) -> io::Result<(Entry, Option<Stamp>)> {
         Ok(match self.inner.entry(path)? {
-            (entry, _) if self.is_generated(path, &entry) => (Entry::Absent, None),
+            _ if self.is_hidden(path) => (Entry::Absent, None),
             (Entry::Folder, _) if self.may_hide_in(path) => (Entry::Folder, None),
             found => found,
         })
@@ -58,7 +58,7 @@ impl Source for WithoutGenerated {
         if !self.may_hide_in(path) {
             return Ok((listing, stamp));
         }
-        listing.retain(|(name, entry)| !self.is_generated(&path::join(path, name), entry));
+        listing.retain(|(name, _)| !self.is_hidden(&path::join(path, name)));
         Ok((listing, None))
     }
 

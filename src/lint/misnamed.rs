@@ -1,0 +1,95 @@
+//! `misnamed`: a file or folder that is passed over because its name or place is slightly off.
+
+use crate::db::{Place, Reader};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::render::template_names;
+use crate::resolve::{self, Family, ROLE_FILES};
+use crate::source::{Entry, path};
+
+const AGENTS_FOLDERS: [&str; 4] = ["subagents", "skills", "functions", "references"];
+
+pub fn role(r: &mut Reader, id: &str, family: &Family) {
+    let roles = r.consult(resolve::roles_folder(r.db)).as_ref();
+    if let Some(folder) = r.apart(|r| r.probe(roles?, id)).0.filter(|it| it.is_folder) {
+        lacks_role_file(r, &folder);
+    }
+    for home in family.0.values().filter(|member| member.has_folder).map(|member| &member.home) {
+        near_names(r, home, &AGENTS_FOLDERS);
+        let Some(subagents) = r.apart(|r| r.subfolder(home, "subagents")).0 else { continue };
+        loose_roles(r, &subagents);
+        let (folders, _) = r.apart(|r| {
+            resolve::visible(r, &subagents)
+                .into_iter()
+                .filter_map(|entry| r.enter(&subagents, entry))
+                .collect::<Vec<_>>()
+        });
+        folders.iter().filter(|it| it.is_folder).for_each(|folder| lacks_role_file(r, folder));
+    }
+}
+
+pub fn root(r: &mut Reader) {
+    if let Some(roles) = r.consult(resolve::roles_folder(r.db)) {
+        loose_roles(r, roles);
+    }
+    let golden = r.consult(resolve::config(r.db)).golden.as_ref().map_or("golden", |name| name);
+    for (folder, known) in [("templates", template_names().collect()), (golden, vec!["scenarios"])] {
+        if let Some(folder) = r.locate(&resolve::root(r.db), folder).ok().filter(|it| it.is_folder) {
+            near_names(r, &folder, &known);
+        }
+    }
+}
+
+fn near_names(r: &mut Reader, folder: &Place, known: &[&str]) {
+    let stem = |name: &str| name.split('.').next().unwrap_or(name).to_lowercase();
+    let entries = resolve::visible(r, folder);
+    for (name, entry) in entries.iter().filter(|(name, _)| !known.contains(&name.as_str())) {
+        let is_near = |meant: &&&str| {
+            let is_same_kind = if meant.contains('.') { name.ends_with(".j2") } else { *entry == Entry::Folder };
+            is_same_kind && strsim::osa_distance(&stem(name), &stem(meant)) <= 1
+        };
+        if let Some(meant) = known.iter().find(is_near).filter(|meant| entries.iter().all(|(other, _)| other != *meant))
+        {
+            report(r, folder, name, "nothing reads this", format!("did you mean `{meant}`?"));
+        }
+    }
+}
+
+fn lacks_role_file(r: &mut Reader, folder: &Place) {
+    let entries = resolve::visible(r, folder);
+    let names = || entries.iter().map(|(name, _)| name);
+    if !names().any(|name| ROLE_FILES.iter().any(|known| known.eq_ignore_ascii_case(name)))
+        && let Some(name) = names().find(|name| is_yaml(name) || name.to_lowercase().starts_with("role."))
+    {
+        report(
+            r,
+            folder,
+            name,
+            "this folder has no `role.yaml`, so it is no agent",
+            "rename this file to `role.yaml`".to_owned(),
+        );
+    }
+}
+
+/// YAML files that stand where only agents' folders are sought.
+fn loose_roles(r: &mut Reader, folder: &Place) {
+    for (name, _) in resolve::visible(r, folder)
+        .into_iter()
+        .filter(|(name, entry)| *entry == Entry::File && is_yaml(name) && !ROLE_FILES.contains(&name.as_str()))
+    {
+        report(
+            r,
+            folder,
+            name,
+            "an agent is a folder, so this file is not read",
+            "move it to `NAME/role.yaml`".to_owned(),
+        );
+    }
+}
+
+fn is_yaml(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, it)| ["yaml", "yml"].contains(&it.to_ascii_lowercase().as_str()))
+}
+
+fn report(r: &mut Reader, folder: &Place, name: &str, message: &str, help: String) {
+    r.report(Diagnostic::new(Code::Misnamed, message).in_file(path::join(&folder.real, name)).help(help));
+}
