@@ -10,7 +10,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
  *   | { do: "spawn", parent: string, agent: string, title: string, text: string, task: string }
  *   | { do: "abort", session: string }} Action
  * @typedef {{ text?: string, system: string, notices: string[], actions: Action[], handlers: Handler[] }} Reply
- * @typedef {{ agent: string, model?: object, parent?: string, system: string, handlers: Handler[], queue: Promise<unknown> }} Session
+ * @typedef {{ agent: string, model?: object, parent?: string, system: string, handlers: Handler[], queue: Promise<unknown>, unread?: boolean }} Session
  */
 
 const PROGRAM = process.env.ROLEBOX_BIN || "rolebox";
@@ -111,7 +111,7 @@ export const RoleboxPlugin = async ({ client }) => {
       const typed = parts.find((part) => part.type === "text" && !part.synthetic);
       await inTurn(id, async () => {
         if (!session.agent) session.parent = (await client.session.get({ path: { id } })).data?.parentID;
-        Object.assign(session, { agent: message.agent, model: message.model });
+        Object.assign(session, { agent: message.agent, model: message.model, unread: true });
         const automatic = parts.every((part) => part.synthetic);
         const { text } = await relay(id, session, { hook: "message", text: typed?.text ?? "", automatic, task: typed?.metadata?.task });
         if (typed && text) typed.text = text;
@@ -120,7 +120,10 @@ export const RoleboxPlugin = async ({ client }) => {
 
     /** @param {{ sessionID?: string }} input @param {{ system: string[] }} output */
     "experimental.chat.system.transform": async ({ sessionID = "" }, { system }) => {
-      await inTurn(sessionID, async (session) => session.system && system.push(session.system));
+      await inTurn(sessionID, async (session) => {
+        session.unread = false;
+        if (session.system) system.push(session.system);
+      });
     },
 
     /** @param {{ sessionID: string }} input @param {{ text: string }} output */
@@ -150,6 +153,8 @@ export const RoleboxPlugin = async ({ client }) => {
         await inTurn(id, (session) => relay(id, session, { hook: "error" }));
       } else if (type === "session.idle") {
         await inTurn(id, async (session) => {
+          // A turn's idle can arrive after the next message, which the model has yet to see.
+          if (session.unread) return;
           await runHandlers(id, session, async (module, context, active) => {
             await module.onIdle?.(context);
             return active ? module.shouldContinue?.(context) : undefined;

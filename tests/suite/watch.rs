@@ -64,7 +64,7 @@ fn it_follows_the_ways_that_people_change_a_root() {
         ("git switch -q old", "out/prompts/b.md", "Near"),
         ("rm out/prompts/a.md", "out/prompts/a.md", "Three"),
         ("echo mine > out/prompts/a.md", "output-conflict", ""),
-        ("rm -r out", "out/prompts/a.md", "Three"),
+        ("mv out old-out", "out/prompts/a.md", "Three"),
         ("echo 'targets: claude' >> rolebox.yaml", ".claude/skills/x/SKILL.md", "Three"),
         ("echo Knead. >> skills/x.md", ".claude/skills/x/SKILL.md", "Knead."),
     ];
