@@ -28,7 +28,8 @@ pub struct BuildOptions {
     pub force: bool,
     /// After an error, still updates the roles that have none.
     pub keep_going: bool,
-    /// Clients to export to, besides the root's `targets`. If neither names one, the exports that exist are kept current.
+    /// Clients to export to, besides the root's `targets`. If neither names one, the exports that exist are kept
+    /// current.
     pub targets: Vec<Client>,
     /// Takes a root with no role as a reason to remove its outputs, rather than as an error.
     pub allow_empty: bool,

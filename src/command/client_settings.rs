@@ -41,7 +41,8 @@ impl Project {
         for setting in settings.iter().filter(|setting| !setting.is_local || folder.mode != Mode::Check) {
             let files = setting.files.iter().map(|name| folder.show(name));
             let file = files.clone().find(|file| self.root.join(file).exists()).or(files.last()).unwrap_or_default();
-            // A key in the project's own file is the user's word on the matter, and one in the client's folder would override it.
+            // A key in the project's own file is the user's word on the matter, and one in the client's folder would
+            // override it.
             let outer = setting.files.iter().filter(|name| name.starts_with("opencode.") && !folder.shown.is_empty());
             let outer = outer
                 .filter_map(|name| {

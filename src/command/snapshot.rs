@@ -165,7 +165,9 @@ pub fn settings<'db>(r: &mut Reader<'db>, id: Id<'db>) -> String {
     let Some(agent) = r.take(resolve::agent(r.db, id)) else { return String::new() };
     let (graph, config) = (r.take(graph::function_graph(r.db, id)), r.consult(resolve::config(r.db)));
     let mut all = json!({"name": agent.brief.name, "description": agent.brief.description});
-    let rest = json!({"automatic": graph.automatic, "locked": graph.locked, "approval": config.approval, "evidence": graph.evidence});
+    let rest = json!({
+        "automatic": graph.automatic, "locked": graph.locked, "approval": config.approval, "evidence": graph.evidence,
+    });
     for more in [json!(Settings::of(agent)), rest] {
         all.as_object_mut().into_iter().zip(more.as_object()).for_each(|(all, more)| all.extend(more.clone()));
     }

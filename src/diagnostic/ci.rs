@@ -39,13 +39,24 @@ pub fn github(diagnostics: &[Diagnostic], root: &str) -> String {
 }
 
 pub fn sarif(diagnostics: &[Diagnostic], root: &str) -> Value {
-    let rule = |code: super::Code| json!({"id": code, "shortDescription": {"text": code.meaning()}, "defaultConfiguration": {"level": code.severity()}});
+    let rule = |code: super::Code| {
+        json!({
+            "id": code,
+            "shortDescription": {"text": code.meaning()},
+            "defaultConfiguration": {"level": code.severity()},
+        })
+    };
     let result = |it: &Diagnostic| {
         let location = path(it, root).map(|path| {
-            let region = it.excerpt.as_ref().map_or(json!({"startLine": 1}), |at| json!({"startLine": at.line, "startColumn": at.column, "endColumn": at.end_column()}));
-            json!({"physicalLocation": {"artifactLocation": {"uri": utf8_percent_encode(&path, IN_URI).to_string()}, "region": region}})
+            let region = match &it.excerpt {
+                Some(at) => json!({"startLine": at.line, "startColumn": at.column, "endColumn": at.end_column()}),
+                None => json!({"startLine": 1}),
+            };
+            let uri = utf8_percent_encode(&path, IN_URI).to_string();
+            json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}})
         });
-        json!({"ruleId": it.code, "level": it.severity, "message": {"text": text(it)}, "locations": Vec::from_iter(location)})
+        let locations = Vec::from_iter(location);
+        json!({"ruleId": it.code, "level": it.severity, "message": {"text": text(it)}, "locations": locations})
     };
     let rules: Vec<_> = diagnostics.iter().map(|it| it.code).collect::<BTreeSet<_>>().into_iter().map(rule).collect();
     json!({

@@ -1,4 +1,5 @@
-//! A workspace's memory: entries in SQLite, and two views of them in Markdown. It calls the compiler, never the reverse.
+//! A workspace's memory: entries in SQLite, and two views of them in Markdown. It calls the compiler, never the
+//! reverse.
 //!
 //! Each operation is one transaction, and the views are written before it commits. After a crash in between, the file
 //! is ahead of the database, which looks like an edit by hand and is taken in the same way.
@@ -113,7 +114,8 @@ impl Memory<'_> {
         self.transact(true, |store| store.delete(&self.workspace, id))?.then_some(()).ok_or_else(|| unknown_entry(id))
     }
 
-    /// Every row that is not another workspace's, with all its columns. That includes entries whose bullets were removed.
+    /// Every row that is not another workspace's, with all its columns. That includes entries whose bullets were
+    /// removed.
     pub fn export(&self) -> Result<Vec<Map<String, Value>>> {
         let others: Vec<_> =
             self.project.workspaces()?.value.into_iter().map(|it| it.id).filter(|id| *id != self.workspace).collect();
@@ -204,9 +206,12 @@ fn database_error(error: rusqlite::Error) -> Diagnostic {
     let shown = path::join(private::PRIVATE, DATABASE);
     match error.sqlite_error_code() {
         Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt | ErrorCode::Unknown) | None => {
-            Diagnostic::new(Code::MemoryDamaged, format!("this database is damaged, and was left as it is: {error}")).in_file(shown).help(
-                "restore it from a backup, or try `sqlite3 memory.db .recover`; if you move it away, entries are read back from each `MEMORY.md`",
-            )
+            Diagnostic::new(Code::MemoryDamaged, format!("this database is damaged, and was left as it is: {error}"))
+                .in_file(shown)
+                .help(
+                    "restore it from a backup, or try `sqlite3 memory.db .recover`; if you move it away, \
+                 entries are read back from each `MEMORY.md`",
+                )
         }
         _ => Diagnostic::io("use", shown.as_ref(), error),
     }

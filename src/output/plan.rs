@@ -133,7 +133,8 @@ impl<'a> Plan<'a> {
         (self.writes.iter().chain(&manifest).map(from_root).collect(), self.removals.iter().map(from_root).collect())
     }
 
-    /// Carries out a plan that wants no outputs, then removes the manifest too. It writes nothing, since the disk may be full.
+    /// Carries out a plan that wants no outputs, then removes the manifest too. It writes nothing, since the disk may
+    /// be full.
     pub fn dissolve(&self) -> Result<Vec<String>, Diagnostic> {
         self.remove()?;
         let (folder, name) = (self.folder, self.folder.manifest_name);

@@ -82,7 +82,8 @@ impl Project {
         Project::on(Arc::new(tree), self.root.clone(), self.options.clone(), self.view, true)
     }
 
-    /// The folder of the workspaces, and what git ignores in it. If the golden files stay out of git too, that is nothing.
+    /// The folder of the workspaces, and what git ignores in it. If the golden files stay out of git too, that is
+    /// nothing.
     fn private_workspace_files(&self) -> Option<(String, FxHashSet<String>)> {
         let homes = Reader::trace(&self.db, workspaces::workspace_folders).value;
         let folder = path::parent(homes.first().filter(|_| self.view.is_empty())?);

@@ -42,7 +42,8 @@ impl fmt::Display for Installed {
     }
 }
 
-/// Ids, versions and registry names become folder names, so they may hold nothing that means something in a path or to git.
+/// Ids, versions and registry names become folder names, so they may hold nothing that means something in a path or to
+/// git.
 pub fn check_name(what: &str, name: &str) -> Result<(), Diagnostic> {
     let is_safe = name.starts_with(|c: char| c.is_alphanumeric() || c == '_')
         && name.len() <= 100

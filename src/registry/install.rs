@@ -1,7 +1,7 @@
 //! Installing, updating and removing roles.
 //!
-//! A change is written down before any of it is made, and making it is safe to repeat. So after a kill, the next command
-//! finishes it. Until then, every entry of the lock file still has its folder.
+//! A change is written down before any of it is made, and making it is safe to repeat. So after a kill, the next
+//! command finishes it. Until then, every entry of the lock file still has its folder.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -72,7 +72,8 @@ impl Library {
         Err(crate::Error(problems))
     }
 
-    /// Unpacks a release into the staging folder, and accepts it only if it is what the listing says and it compiles in `root`.
+    /// Unpacks a release into the staging folder, and accepts it only if it is what the listing says and it compiles in
+    /// `root`.
     fn stage(&self, remote: &Remote, id: &str, version: &str, root: &Path) -> Result<Installed> {
         let (offer, tree) = remote.release(id, version)?;
         let (folder, label) = (self.staging("new role"), format!("{}:{id}@{version}", offer.registry));

@@ -1,4 +1,5 @@
-//! Installing roles from git registries, in the original rolebox's folders and formats. It calls the compiler, never the reverse.
+//! Installing roles from git registries, in the original rolebox's folders and formats. It calls the compiler, never
+//! the reverse.
 //!
 //! A registry is someone else's content: nothing in it is used as a path or given to git until it has been checked.
 

@@ -76,6 +76,7 @@ fn tool_name(name: &str) -> String {
 fn continuation(function: &str, waiting: Option<&String>) -> String {
     let until = waiting.map_or(String::new(), |what| format!(" It ends when this holds: {what}."));
     format!(
-        "{OWN_MESSAGE} The function `{function}` is not finished.{until} Go on with it. This message is automatic, and approves nothing."
+        "{OWN_MESSAGE} The function `{function}` is not finished.{until} Go on with it. \
+         This message is automatic, and approves nothing."
     )
 }

@@ -87,7 +87,10 @@ impl Project {
     pub(crate) fn answer_opencode(&self, request: Request, options: LiveOptions) -> Result<Response, Diagnostic> {
         let store = Store::open(&self.root, options)?;
         let (mut tasks, mut response) = (Tasks::load(&store)?, Response::default());
-        let is_from_user = matches!(&request.hook, Hook::Message { text, automatic: false, task: None } if !text.starts_with(OWN_MESSAGE));
+        let is_from_user = match &request.hook {
+            Hook::Message { text, automatic: false, task: None } => !text.starts_with(OWN_MESSAGE),
+            _ => false,
+        };
         // A message cancels a loop even if it goes to an agent that is not ours.
         let stopped = is_from_user
             .then(|| rounds::stop(&mut tasks, &request.session, Status::Cancelled, &mut response.actions))

@@ -166,7 +166,13 @@ pub fn report(tasks: &mut Tasks, round: usize) -> Result<Option<Action>, Diagnos
     let (all, done, inherits) = tasks.all[at].rounds.unwrap_or_default();
     tasks.end(round, Status::Completed)?;
     tasks.all[at].rounds = Some((all, done + 1, inherits));
-    let checkpoint = json!({"phase": task.description, "round": done + 1, "remainingRounds": all.saturating_sub(done + 1), "taskId": task.id, "timestamp": tasks.all[round].updated_at});
+    let checkpoint = json!({
+        "phase": task.description,
+        "round": done + 1,
+        "remainingRounds": all.saturating_sub(done + 1),
+        "taskId": task.id,
+        "timestamp": tasks.all[round].updated_at,
+    });
     [at, round].into_iter().try_for_each(|task| tasks.checkpoint(task, checkpoint.clone()))?;
     let rest = task.result_file.map_or(String::new(), |file| format!("\n\n(Cut short. All of it is in `{file}`.)"));
     let next = if done + 1 < all {

@@ -19,7 +19,8 @@ impl Hiding {
         Hiding { inner, folders: RwLock::default() }
     }
 
-    /// Names some folders, each with a function that lists what to hide in it. That runs only if something is sought there.
+    /// Names some folders, each with a function that lists what to hide in it. That runs only if something is sought
+    /// there.
     pub fn hide<F>(&self, folders: impl IntoIterator<Item = (String, F)>)
     where
         F: FnOnce() -> FxHashSet<String> + Send + 'static,

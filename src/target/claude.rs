@@ -1,4 +1,5 @@
-//! Claude Code. An agent's header can only take whole tools away: it has no `ask`, and a pattern removes its whole tool.
+//! Claude Code. An agent's header can only take whole tools away: it has no `ask`, and a pattern removes its whole
+//! tool.
 
 use indexmap::IndexSet;
 use serde_json::{Value, json};
@@ -157,7 +158,10 @@ fn tools(it: &Exported, losses: &mut Vec<Diagnostic>) -> (Option<Value>, String)
         } else if actions.contains(&Action::Deny) {
             let problem =
                 lost_denial(&it.access_loc(), format!("Claude Code's agents cannot express this denial of `{tool}`"));
-            losses.push(problem.help("they can only lose a whole tool: deny all of it, or move the rule to `permissions.deny` in `.claude/settings.json`"));
+            losses.push(problem.help(
+                "they can only lose a whole tool: deny all of it, or move the rule to \
+                 `permissions.deny` in `.claude/settings.json`",
+            ));
         } else {
             if actions.contains(&Action::Ask) && !ASKS_BY_DEFAULT.contains(&tool.as_str()) {
                 losses.push(loss(

@@ -31,7 +31,8 @@ impl Command<'_> {
             let defaults: Vec<_> =
                 params.iter().map(|(name, default)| format!("{name} = \"{}\"", default.value)).collect();
             text += &format!(
-                "\n\nThe text above uses these defaults: {}. If the request starts with other values, in that order or as name=value, use those instead.",
+                "\n\nThe text above uses these defaults: {}. \
+             If the request starts with other values, in that order or as name=value, use those instead.",
                 defaults.join(", ")
             );
         }
@@ -39,7 +40,8 @@ impl Command<'_> {
     }
 }
 
-/// `fn-NAME` for a shared function, which keeps clear of the clients' own `/plan` and `/review`. `AGENT--NAME` for an agent's own.
+/// `fn-NAME` for a shared function, which keeps clear of the clients' own `/plan` and `/review`. `AGENT--NAME` for an
+/// agent's own.
 pub fn commands(r: &mut Reader, client: Client, agents: &[Id]) -> Vec<Artifact> {
     let (mut commands, is_live) = (IndexMap::new(), r.consult(resolve::config(r.db)).runtime);
     for id in agents {

@@ -26,7 +26,8 @@ pub const MANIFEST: &str = "rolebox-manifest.json";
 /// With `runtime`, the folder that holds each agent's graph.
 pub const GRAPHS: &str = "rolebox-graphs";
 
-/// What differs from client to client. Skills do not: opencode also reads Claude Code's, so the copies must be the same.
+/// What differs from client to client. Skills do not: opencode also reads Claude Code's, so the copies must be the
+/// same.
 pub trait Target {
     /// Its folder in a project.
     fn folder(&self) -> &'static str;

@@ -137,8 +137,8 @@ fn permission(it: &Exported, losses: &mut Vec<Diagnostic>) -> Policy {
     policy
 }
 
-/// A rule that hides all but an agent's own skills or subagents, each given by its name in the source and in the export.
-/// Others that the source names outright stay.
+/// A rule that hides all but an agent's own skills or subagents, each given by its name in the source and in the
+/// export. Others that the source names outright stay.
 fn only(source: &Policy, tool: &str, own: &[(&str, &str)]) -> Rule {
     let rule = rule_for(source, tool);
     let mut patterns = IndexMap::from([("*".to_owned(), Action::Deny)]);

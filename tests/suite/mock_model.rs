@@ -1,6 +1,7 @@
 //! A model on loopback that speaks OpenAI's and Anthropic's streaming protocols, and records what reaches it.
 //!
-//! It calls a tool for each `CALL name {json}` in the newest user message, one at a time, and then says what follows `SAY`.
+//! It calls a tool for each `CALL name {json}` in the newest user message, one at a time, and then says what follows
+//! `SAY`.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};

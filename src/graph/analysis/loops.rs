@@ -41,7 +41,8 @@ pub fn transition_loops(graph: &Graph, reach: &Reach) -> Vec<Diagnostic> {
         let told = sentence(cycle.iter().map(|(from, to)| format!("`{from}` starts `{to}`")));
         let problem =
             Diagnostic::new(Code::TransitionLoop, format!("transitions restart each other with no new event: {told}"));
-        let help = "a function starts once per event, so the loop is cut short; make one `when` wait for a signal, a tool or a turn";
+        let help = "a function starts once per event, so the loop is cut short; \
+                    make one `when` wait for a signal, a tool or a turn";
         let written = links.iter().find(|(function, _)| !function.is_built_in())?;
         can_fire_at_start(&links, reach).then(|| problem.at(&written.1.loc).help(help))
     };
