@@ -34,20 +34,16 @@ impl Kept {
         self.scopes.insert(scope.to_owned(), Scope { folder: folder.map(str::to_owned), traces });
     }
 
-    /// Puts in doubt each trace that a change reaches, and tells whether there is one.
-    pub fn doubt(&mut self, touch: &Touch, verifier: &Verifier) -> bool {
-        let mut is_reached = false;
+    /// Puts in doubt each trace that a change reaches.
+    pub fn doubt(&mut self, touch: &Touch, verifier: &Verifier) {
         for Scope { folder, traces } in self.scopes.values_mut() {
             let in_folder = folder.as_deref().and_then(|folder| within(touch, folder));
             for KeptTrace { trace, is_in_doubt } in traces.values_mut() {
                 let has_output = |touch: &Touch| trace.outputs.iter().any(|output| touch.covers(&output.path));
                 let is_stale = |path| touched(&trace.dependencies, touch, path).any(|it| !verifier.holds(it));
-                if in_folder.as_ref().is_some_and(has_output) || touch.path().is_none_or(is_stale) {
-                    (*is_in_doubt, is_reached) = (true, true);
-                }
+                *is_in_doubt |= in_folder.as_ref().is_some_and(has_output) || touch.path().is_none_or(is_stale);
             }
         }
-        is_reached
     }
 }
 

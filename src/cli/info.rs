@@ -28,7 +28,7 @@ impl Arguments {
                 let roles = library.verify(self.id.as_deref())?;
                 let rows: Vec<_> = roles
                     .iter()
-                    .map(|it| vec![it.installed.to_string(), it.status.to_owned(), it.path.display().to_string()])
+                    .map(|it| vec![it.installed.to_string(), word(it.status), it.path.display().to_string()])
                     .collect();
                 Ok(Reply::default().with(common, "roles", &roles).text(common, |style| style.table(0, &rows)))
             });

@@ -18,6 +18,8 @@ use crate::source::path;
 use crate::syntax::fields::{Decoder, Field};
 use crate::syntax::yaml;
 
+pub const FOLDERS: [&str; 5] = ["prompts", "workspaces", "agents", "definitions", "scenarios"];
+
 #[derive(Hash)]
 pub enum Snapshot {
     Unit(Unit),

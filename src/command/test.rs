@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use globset::{Glob, GlobSet};
 
-use super::snapshot::Snapshot;
+use super::snapshot::{FOLDERS, Snapshot};
 use crate::db::{Place, Reader};
 use crate::diagnostic::{Code, Diagnostic, Result, has_errors};
 use crate::model::workspace::Day;
@@ -34,7 +34,7 @@ impl Project {
         let is_selected = |id: &str| globs.is_empty() || filter.is_match(id);
         let _lock = update.then(|| private::lock(&self.root, "build.lock")).transpose()?;
         let mode = if update { Mode::Force } else { Mode::Check };
-        let folder = self.folder_opener(mode)(self.golden_folder()?, Ownership::Marked)?;
+        let folder = self.folder_opener(mode)(self.golden_folder()?, Ownership::Marked(&FOLDERS))?;
         let (units, mut diagnostics) = self.units(|| Day::Newest);
         let scenarios = Reader::trace(&self.db, |r| {
             let folder =

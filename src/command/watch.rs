@@ -10,10 +10,12 @@ use super::build::{BuildOptions, Built};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::output::STAGING;
 use crate::project::{Options, Outcome, Project, find_root};
-use crate::source::{Touch, Watched};
+use crate::source::Watched;
 
 /// How often the day is looked at, and the files too if the system cannot watch them.
 const TICK: Duration = Duration::from_secs(1);
+
+const RETRY: Duration = Duration::from_millis(250);
 
 /// An endless iterator of builds. The first comes at once, and each later one when outputs or diagnostics have changed.
 pub struct Watch {
@@ -40,20 +42,9 @@ impl Watch {
         while self.built_on == Some(self.options.today()) {
             let mut touches = self.tree.changes(TICK);
             touches.retain(|touch| !touch.path().is_some_and(|path| path.contains(STAGING)));
-            if !touches.is_empty() && self.is_reached_by(&touches) {
+            if !touches.is_empty() {
+                self.project.take_if(|project| project.touch(&touches).is_err());
                 return;
-            }
-        }
-    }
-
-    fn is_reached_by(&mut self, touches: &[Touch]) -> bool {
-        // No trace holds a manifest or a client's settings, so any file that was written may matter.
-        let is_written = |touch: &Touch| touch.path().is_some_and(|path| self.root.join(path).is_file());
-        match self.project.as_mut().map(|project| project.touch(touches)) {
-            Some(Ok(is_reached)) => is_reached || touches.iter().any(is_written),
-            _ => {
-                self.project = None;
-                true
             }
         }
     }
@@ -84,6 +75,9 @@ impl Iterator for Watch {
             if has_written || self.reported.as_ref() != Some(diagnostics) {
                 self.reported = Some(diagnostics.clone());
                 return Some(result);
+            } else if result.is_err() {
+                // A write that keeps failing causes events of its own.
+                std::thread::sleep(RETRY);
             }
         }
     }

@@ -136,8 +136,8 @@ impl Database {
         self.loaded_bytes.load(Ordering::Relaxed)
     }
 
-    /// Loads again what may have changed, and tells whether any of it did. Only queries that read that will run again.
-    pub fn refresh(&mut self, touch: &Touch) -> bool {
+    /// Loads again what may have changed. Only queries that read a changed fact will run again.
+    pub fn refresh(&mut self, touch: &Touch) {
         let inputs = self.inputs.read().unwrap_or_else(PoisonError::into_inner);
         let input = |path: &str, aspect| inputs.get(&Key { path: path.to_owned(), aspect }).copied();
         let mut suspects: Vec<Input> = match touch {
@@ -146,15 +146,12 @@ impl Database {
         };
         suspects.extend(touch.path().and_then(|path| input(path::parent(path), Aspect::Listing)));
         drop(inputs);
-        let mut has_changed = false;
         for input in suspects {
             let (fact, proof) = load(&self.world, input.key(self));
             if proof.fingerprint != input.proof(self).fingerprint {
                 input.set_fact(self).to(fact);
                 input.set_proof(self).to(proof);
-                has_changed = true;
             }
         }
-        has_changed
     }
 }

@@ -7,8 +7,8 @@ use rusqlite::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Entry;
-use super::block::{Bullet, parse};
 use super::store::Store;
+use crate::syntax::memory_block::{Bullet, parse};
 
 /// An id is its entry's time in milliseconds, then random digits, in base 32. So a fresh clone still knows the order.
 const TIME_DIGITS: usize = 9;

@@ -4,23 +4,22 @@
 //! Each operation is one transaction, and the views are written before it commits. After a crash in between, the file
 //! is ahead of the database, which looks like an edit by hand and is taken in the same way.
 
-mod block;
 mod merge;
 mod store;
-mod summary;
 
 use rusqlite::ErrorCode;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::diagnostic::{Code, Diagnostic, Error, File, Result};
+use crate::model::summary;
 use crate::model::workspace::{MEMORY, SUMMARY};
-use crate::output::UserFile;
 use crate::output::private::{self, from_root};
+use crate::output::{UserFile, durable};
 use crate::project::Project;
 use crate::resolve::workspaces::{Kind, workspace_id};
 use crate::source::{SIZE_LIMIT, path};
-use block::Bullet;
+use crate::syntax::memory_block::{self as block, Bullet};
 use merge::Clock;
 use store::{SHARED, Store};
 
@@ -165,7 +164,7 @@ impl Memory<'_> {
         let value = work(&store).map_err(database_error)?;
         if changes || edited.is_some() {
             let entries = store.entries(&self.workspace, false).map_err(database_error)?;
-            let rendered = block::render(&entries);
+            let rendered = block::render(entries.iter().map(|it| [&*it.id, &it.kind, &it.title, &it.content]));
             let text = match range {
                 Some(range) => {
                     [&file.text[..range.start], &file.with_line_ends(&rendered), &file.text[range.end..]].concat()
@@ -181,12 +180,22 @@ impl Memory<'_> {
             }
             let summary = self.file(SUMMARY)?;
             store.set_last_block(&self.workspace, &rendered).map_err(database_error)?;
-            summary::write(&summary, &entries)?;
+            write_summary(&summary, &entries)?;
             file.save(&text)?;
         }
         store.commit().map_err(database_error)?;
         Ok(value)
     }
+}
+
+/// A file that anyone else wrote or edited is first copied aside.
+fn write_summary(file: &UserFile, entries: &[Entry]) -> Result<(), Diagnostic> {
+    if !summary::is_untouched(&file.text) && !file.text.trim().is_empty() {
+        let mut backups = (1..).map(|nth| file.path.with_extension(format!("{nth}.bak")));
+        let free = backups.find(|path| path.symlink_metadata().is_err());
+        free.iter().try_for_each(|path| durable::write(path, file.text.as_bytes()))?;
+    }
+    file.save(&file.with_line_ends(&summary::render(entries.iter().map(|it| [&*it.id, &it.title, &it.content]))))
 }
 
 fn new_bullet(kind: &str, title: &str, content: &str) -> Result<Bullet, Diagnostic> {

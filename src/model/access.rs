@@ -111,10 +111,11 @@ fn action(decoder: &mut Decoder, field: Field) -> Option<Action> {
 /// Any name may be an MCP server's or a plugin's tool, so only one that is a single slip from a client's is reported.
 fn check_spelling(decoder: &mut Decoder, written: &str, loc: &Loc) {
     let tool = written.split('(').next().unwrap_or(written).trim().to_lowercase();
-    let near = TOOLS.iter().find(|known| strsim::osa_distance(known, &tool) == 1);
+    // Among short names, one other letter is more likely another word: `lint` is no slip for `list`.
+    let is_other_word = |known: &str| known.len() < 6 && strsim::hamming(known, &tool) == Ok(1);
+    let near = TOOLS.iter().find(|known| strsim::osa_distance(known, &tool) == 1 && !is_other_word(known));
     if let Some(near) = near.filter(|_| !TOOLS.contains(&tool.as_str()) && !tool.contains('*')) {
-        let problem =
-            Diagnostic::new(Code::UnknownField, format!("no client has a tool `{tool}`, so this rule has no effect"));
+        let problem = Diagnostic::new(Code::UnknownField, format!("`{tool}` is not one of a client's own tools"));
         decoder.report(problem.at(loc).help(format!("did you mean `{near}`?")));
     }
 }
@@ -192,6 +193,9 @@ pub fn combine(permission: Option<(&Access, usize)>, tools: Option<(&Access, usi
             (Some(rule), Some(&DENY)) if permission_depth > tools_depth => rule,
             (_, Some(&DENY)) => &DENY,
             (Some(&DENY), Some(enabled)) if tools_depth > permission_depth => enabled,
+            (Some(rule), Some(patterns @ Rule::Patterns(_))) if permission_depth <= tools_depth => {
+                &stricter(rule, patterns)
+            }
             (Some(rule), _) | (None, Some(rule)) => rule,
             (None, None) => continue,
         };

@@ -6,4 +6,5 @@ pub mod config;
 pub mod document;
 pub mod function;
 pub mod role;
+pub mod summary;
 pub mod workspace;

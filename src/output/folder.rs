@@ -31,7 +31,8 @@ pub enum Ownership {
     /// The file of this name lists them.
     Manifest(&'static str),
     /// Each has `OWNERSHIP_MARK` in its first line. Unlike a manifest, that cannot conflict in a merge.
-    Marked,
+    /// Folders other than these may hold another root's.
+    Marked(&'static [&'static str]),
 }
 
 pub const OWNERSHIP_MARK: &str = "Written by `rolebox test --update`.";
@@ -47,6 +48,8 @@ pub struct Folder {
     pub manifest: Arc<Manifest>,
     pub(super) manifest_state: ManifestState,
     pub(super) existed: bool,
+    /// Whether it stays even if nothing came of it. A watcher would take its removal for a change.
+    pub lingers: bool,
     /// Two jobs may both make a file that they share.
     staged: Mutex<FxHashSet<String>>,
 }
@@ -56,7 +59,7 @@ pub(super) enum ManifestState {
     Absent,
     Read,
     /// The folder has marked files instead.
-    NotUsed,
+    NotUsed(&'static [&'static str]),
     Unreadable(String),
 }
 
@@ -89,10 +92,11 @@ impl Folder {
             manifest,
             manifest_state: ManifestState::Absent,
             existed,
+            lingers: false,
             staged: Mutex::default(),
         };
         match folder.look(manifest_name)? {
-            _ if ownership == Ownership::Marked => folder.manifest_state = ManifestState::NotUsed,
+            _ if let Ownership::Marked(tops) = ownership => folder.manifest_state = ManifestState::NotUsed(tops),
             Found::Nothing => {}
             // Outputs are not synced, so a power cut can leave an empty file.
             Found::File(Contents { bytes, .. }) if bytes.is_empty() => {}
@@ -162,18 +166,24 @@ impl Folder {
         }
     }
 
-    /// The marked files at any depth below a folder, other than those that are `wanted`.
-    pub(super) fn marked_below(&self, folder: &str, wanted: &dyn Fn(&str) -> bool, found: &mut Vec<String>) {
+    /// The marked files at any depth below a folder, other than those that are `wanted`. At the top, only the folders in `tops` are entered.
+    pub(super) fn marked_below(
+        &self,
+        folder: &str,
+        tops: &[&str],
+        wanted: &dyn Fn(&str) -> bool,
+        found: &mut Vec<String>,
+    ) {
         let listing =
             self.tree.list(self.show(folder).trim_end_matches('/')).map(|(listing, _)| listing).unwrap_or_default();
-        // A folder with a `rolebox.yaml` is another root, with golden files of its own.
-        let is_root = !folder.is_empty() && listing.iter().any(|(name, _)| name == "rolebox.yaml");
-        for (name, entry) in listing.iter().filter(|(name, _)| !is_root && !name.starts_with('.')) {
+        for (name, entry) in listing.iter().filter(|(name, _)| !name.starts_with('.')) {
             let output = path::join(folder, name);
             let has_mark =
                 |start: Vec<u8>| decode(&start).0.lines().next().is_some_and(|line| line.contains(OWNERSHIP_MARK));
             match entry {
-                Entry::Folder => self.marked_below(&output, wanted, found),
+                Entry::Folder if !folder.is_empty() || tops.contains(&name.as_str()) => {
+                    self.marked_below(&output, tops, wanted, found)
+                }
                 Entry::File
                     if !wanted(&output)
                         && self.tree.read(&self.show(&output), 128).is_ok_and(|it| has_mark(it.bytes)) =>
@@ -192,27 +202,29 @@ impl Folder {
         {
             return true;
         }
-        let Ok(Found::File(Contents { bytes, stamp, .. })) = self.look(&record.path) else { return false };
-        record.stamp = stamp;
-        is_same(&bytes, &record.digest)
+        let Ok(Found::File(found)) = self.look(&record.path) else { return false };
+        record.stamp = found.stamp;
+        record.is_held_by(&found)
     }
 
     /// Compares an artifact with the file in its place, and stages it if they differ.
     pub fn offer(&self, artifact: Artifact) -> Result<(Record, Option<Change>), Diagnostic> {
         let Artifact { path, bytes, digest, executable } = artifact;
+        let record = Record { path: path.clone(), digest, executable, stamp: None };
+        let is_listed_below =
+            || self.manifest.entries().any(|(listed, _)| listed != path && path::below(listed, &path).is_some());
         let (drift, old) = match (self.look(&path)?, self.manifest.digest(&path)) {
-            (Found::File(old), _) if old.bytes == *bytes || is_same(&old.bytes, &digest) => {
-                // Some file systems call every file executable, so only a missing bit counts.
-                if old.executable || !executable {
-                    return Ok((Record { path, digest, stamp: old.stamp }, None));
-                }
-                (Drift::Outdated, old.bytes)
+            (Found::File(old), _) if record.is_held_by(&old) => {
+                return Ok((Record { stamp: old.stamp, ..record }, None));
             }
             (Found::Nothing, _) => (Drift::Missing, Vec::new()),
             (Found::File(old), Some(recorded)) if is_same(&old.bytes, recorded) => (Drift::Outdated, old.bytes),
-            (Found::File(old), _) if self.manifest_state == ManifestState::NotUsed => (Drift::Outdated, old.bytes),
+            (Found::File(old), _) if matches!(self.manifest_state, ManifestState::NotUsed(_)) => {
+                (Drift::Outdated, old.bytes)
+            }
             (Found::File(old), Some(_)) => (Drift::Edited, old.bytes),
             (Found::File(old), None) => (Drift::Foreign, old.bytes),
+            (Found::Other, _) if is_listed_below() => (Drift::Outdated, Vec::new()),
             (Found::Other, _) => (Drift::Foreign, Vec::new()),
         };
         let text = |bytes: &[u8]| decode(bytes).0.into_owned();
@@ -220,7 +232,7 @@ impl Folder {
         if self.mode != Mode::Check && self.staged.lock().is_ok_and(|mut staged| staged.insert(path.clone())) {
             self.stage(&path, &bytes, executable)?;
         }
-        Ok((Record { path: path.clone(), digest, stamp: None }, Some(Change { path, drift, texts })))
+        Ok((record, Some(Change { path, drift, texts })))
     }
 
     pub(super) fn stage(&self, output: &str, bytes: &[u8], executable: bool) -> Result<(), Diagnostic> {
@@ -252,7 +264,7 @@ impl Drop for Folder {
     fn drop(&mut self) {
         if self.mode != Mode::Check && !self.staging().join(self.manifest_name).exists() {
             let _ = fs::remove_dir_all(self.staging());
-            if !self.existed {
+            if !self.existed && !self.lingers {
                 let _ = fs::remove_dir(&self.on_disk);
             }
         }

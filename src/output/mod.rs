@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::source::Stamp;
+use crate::source::{Contents, Stamp};
 pub use folder::{Folder, Mode, OWNERSHIP_MARK, Ownership, STAGING, create_new};
 pub use manifest::Manifests;
 pub use plan::Plan;
@@ -43,7 +43,15 @@ pub type Digest = [u8; 32];
 pub struct Record {
     pub path: String,
     pub digest: Digest,
+    pub executable: bool,
     pub stamp: Option<Stamp>,
+}
+
+impl Record {
+    /// Some file systems call every file executable, so only a missing bit counts.
+    fn is_held_by(&self, file: &Contents) -> bool {
+        manifest::is_same(&file.bytes, &self.digest) && (file.executable || !self.executable)
+    }
 }
 
 /// How a file differs from what the sources give.

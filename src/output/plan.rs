@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
 
 use super::folder::{Folder, Found, ManifestState, Mode};
 use super::manifest::{self, Days, is_same};
@@ -47,9 +46,9 @@ impl<'a> Plan<'a> {
             Plan { folder, manifest: None, writes, removals: vec![], is_partial: spared.is_some(), problems: vec![] };
         let is_spared = |output: &str| spared.is_some_and(|spared| spared(output));
         let mut amendment = plan.amend(wanted, days);
-        if folder.manifest_state == ManifestState::NotUsed {
+        if let ManifestState::NotUsed(tops) = folder.manifest_state {
             let mut orphans = Vec::new();
-            folder.marked_below("", &|file| amendment.fresh.contains_key(file) || is_spared(file), &mut orphans);
+            folder.marked_below("", tops, &|file| amendment.fresh.contains_key(file) || is_spared(file), &mut orphans);
             plan.removals.extend(orphans.into_iter().map(|path| Change { path, drift: Drift::Orphaned, texts: None }));
         } else {
             let (old, Amendment { stays, fresh, days }) = (&folder.manifest, &mut amendment);
@@ -114,7 +113,10 @@ impl<'a> Plan<'a> {
             let problem = if !real.starts_with(&folder.on_disk) {
                 Diagnostic::new(Code::OutsideRoot, "a symlink leads this folder out of the output folder")
                     .help("remove the link")
-            } else if real.ancestors().any(Path::is_file) {
+            } else if real
+                .ancestors()
+                .any(|above| above.is_file() && !self.removals.iter().any(|it| folder.on_disk.join(&it.path) == above))
+            {
                 Diagnostic::new(Code::OutputConflict, "a file is where this output folder belongs")
                     .help("move the file")
             } else {

@@ -3,6 +3,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use crate::resolve::{CONFIG_FILES, ROLE_FILES, ROLES_FOLDERS};
+
 /// The per-user folders, by the XDG convention on every system.
 #[derive(Clone, Debug)]
 pub struct Home {
@@ -62,7 +64,7 @@ fn is_root(folder: &Path) -> bool {
         };
         names(&parent).any(|child| has_one(parent.join(child)))
     };
-    ["rolebox.yaml", "rolebox.yml"].iter().any(|name| folder.join(name).exists())
-        || ["rolebox", "roles"].iter().any(|roles| some_child_has(roles, ["role.yaml", "role.yml"]))
+    CONFIG_FILES.iter().any(|name| folder.join(name).exists())
+        || ROLES_FOLDERS.iter().any(|roles| some_child_has(roles, ROLE_FILES))
         || some_child_has("workspaces", ["SOUL.md", "MEMORY.md"])
 }

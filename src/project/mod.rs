@@ -174,24 +174,23 @@ impl Project {
     ///
     /// Fails, like `open`, if `rolebox.yaml` now has errors.
     pub fn refresh(&mut self) -> Result<()> {
-        self.touch(&[Touch::Everything]).map(drop)
+        self.touch(&[Touch::Everything])
     }
 
-    /// Takes in changes to the tree, and tells whether they reach anything that was read or written.
-    pub(crate) fn touch(&mut self, touches: &[Touch]) -> Result<bool> {
+    /// Takes in changes to the tree.
+    pub(crate) fn touch(&mut self, touches: &[Touch]) -> Result<()> {
         self.hide_outputs();
-        let (world, mut is_reached) = (self.world.clone(), false);
+        let (world, out) = (self.world.clone(), self.out_folder().ok());
         let verifier = Verifier::new(&world, false);
         for touch in touches {
-            is_reached |= self.db.refresh(touch);
+            self.db.refresh(touch);
             if let Some(kept) = &mut self.kept {
-                is_reached |= kept.get_mut().unwrap_or_else(PoisonError::into_inner).doubt(touch, &verifier);
+                kept.get_mut().unwrap_or_else(PoisonError::into_inner).doubt(touch, &verifier);
             }
         }
-        let config = sound_config(&self.db)?;
-        let has_moved = std::mem::replace(&mut self.config, config).out.map(|out| out.value)
-            != self.config.out.clone().map(|out| out.value);
-        if has_moved && touches != [Touch::Everything] { self.touch(&[Touch::Everything]) } else { Ok(is_reached) }
+        self.config = sound_config(&self.db)?;
+        // Other files are now outputs, and so no sources.
+        if self.out_folder().ok() == out { Ok(()) } else { self.refresh() }
     }
 
     /// The names of the queries that ran since the last call, if [`Options::log_queries`] is set.
@@ -237,7 +236,7 @@ impl Project {
             true => "there is no role or workspace here, above here or in the user's folder",
             false => "this root has no role and no workspace",
         };
-        let help = match ["rolebox", "roles"].map(|folder| self.root.join(folder).is_dir()) {
+        let help = match resolve::ROLES_FOLDERS.map(|folder| self.root.join(folder).is_dir()) {
             [true, true] => "`rolebox/` takes the place of `roles/`; keep only one of the two",
             _ => "a role is `roles/ID/role.yaml`; start one with `rolebox init`, or name a root with `-C`",
         };

@@ -32,8 +32,12 @@ impl Project {
 
     /// A function that opens an output folder, from any thread.
     pub(crate) fn folder_opener(&self, mode: Mode) -> impl Fn(String, Ownership) -> Result<Folder, Diagnostic> + Sync {
-        let Project { tree, root, manifests, .. } = self;
-        move |shown, ownership| Folder::open(tree.clone(), root, shown, ownership, mode, manifests)
+        let (Project { tree, root, manifests, .. }, is_watched) = (self, self.kept.is_some());
+        move |shown, ownership| {
+            let mut folder = Folder::open(tree.clone(), root, shown, ownership, mode, manifests)?;
+            folder.lingers = is_watched;
+            Ok(folder)
+        }
     }
 
     /// Each folder that builds write to, from the root, with the name of its manifest.

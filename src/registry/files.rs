@@ -1,4 +1,4 @@
-//! `config.yaml`, `rolebox.lock` and the log. Keys that we do not know, and comment lines, are kept.
+//! `config.yaml`, `rolebox.lock` and the log. Keys that we do not know are kept, and comments move to the top.
 
 use std::fmt;
 use std::fs;
@@ -85,13 +85,7 @@ impl ListFile {
             item(entry.node, &text).map_err(|problem| decoder.report(problem.at(&decoder.loc(entry)))).ok()
         };
         let items = list.into_iter().flat_map(Field::items).filter_map(read).collect();
-        it.comments = file
-            .text
-            .lines()
-            .map(str::trim)
-            .filter(|line| line.starts_with('#'))
-            .map(|line| format!("{line}\n"))
-            .collect();
+        it.comments = yaml::comments(&file.text);
         it.document = root.to_json().as_object().cloned().unwrap_or_default();
         if has_errors(&diagnostics) { Err(Error(diagnostics)) } else { Ok((it, items)) }
     }

@@ -231,10 +231,12 @@ fn rename(from: &Path, to: &Path) -> Result<(), Diagnostic> {
         .map_err(|error| Diagnostic::io("move a folder to", to, error))
 }
 
-/// Versions that are not plain numbers have no order, and the registry's word is taken.
+/// A pre-release comes before its release. Versions that are not numbers have no order, and the registry's word is taken.
 fn is_older(version: &str, other: &str) -> bool {
-    let numbers = |version: &str| {
-        version.trim_start_matches('v').split('.').map(|part| part.parse::<u64>().ok()).collect::<Option<Vec<_>>>()
+    let rank = |version: &str| {
+        let (core, suffix) = version.split_at(version.find(['-', '+']).unwrap_or(version.len()));
+        let numbers = core.trim_start_matches('v').split('.').map(|part| part.parse::<u64>().ok());
+        Some((numbers.collect::<Option<Vec<_>>>()?, !suffix.starts_with('-')))
     };
-    numbers(version).zip(numbers(other)).is_some_and(|(version, other)| version < other)
+    rank(version).zip(rank(other)).is_some_and(|(version, other)| version < other)
 }

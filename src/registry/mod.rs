@@ -39,8 +39,15 @@ pub struct Verified {
     #[serde(flatten)]
     pub installed: Installed,
     pub path: PathBuf,
-    /// `intact`, `edited` or `missing`.
-    pub status: &'static str,
+    pub status: Status,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Intact,
+    Edited,
+    Missing,
 }
 
 impl Library {
@@ -127,7 +134,11 @@ impl Library {
     }
 
     fn forget(&self, registry: &str) {
-        let _ = fs::remove_dir_all(self.home.data.join("rolebox/cache").join(registry));
+        let _ = fs::remove_dir_all(self.cache_of(registry));
+    }
+
+    fn cache_of(&self, registry: &str) -> PathBuf {
+        self.home.data.join("rolebox/cache").join(registry)
     }
 
     fn registry(&self, name: &str) -> Result<Registry> {
@@ -184,14 +195,13 @@ impl Library {
     pub fn verify(&self, name: Option<&str>) -> Result<Vec<Verified>> {
         let verify = |installed: Installed| {
             let path = self.folder_of(&installed);
-            let status = if !path.is_dir() {
-                "missing"
-            } else if self.is_intact(&installed) {
-                "intact"
-            } else {
-                "edited"
+            let status = match self.is_intact(&installed) {
+                true => Status::Intact,
+                false if path.is_dir() => Status::Edited,
+                false => Status::Missing,
             };
-            if status != "intact" {
+            if status != Status::Intact {
+                let status = if status == Status::Edited { "edited" } else { "missing" };
                 let problem = Diagnostic::new(
                     Code::Integrity,
                     format!("`{}` does not match the lock file: it is {status}", installed.role),

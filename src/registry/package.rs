@@ -88,16 +88,13 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
 pub fn integrity(folder: &Path) -> Result<String, Diagnostic> {
     let (top, mut files, mut entries) = (real_path(folder), Vec::new(), 0);
     let failed = |error: &dyn std::fmt::Display| Diagnostic::io("read", folder, error);
-    let inside = top.clone();
-    let mut walk = ignore::WalkBuilder::new(&top);
-    walk.standard_filters(false)
-        .follow_links(true)
-        .filter_entry(move |entry| !entry.path_is_symlink() || real_path(entry.path()).starts_with(&inside));
-    for entry in walk.build() {
+    for entry in ignore::WalkBuilder::new(&top).standard_filters(false).follow_links(true).build() {
         let entry = entry.map_err(|error| failed(&error))?;
         entries += 1;
         if entries > 2 * MAX_FILES {
             return Err(too_large());
+        } else if entry.path_is_symlink() && !real_path(entry.path()).starts_with(&top) {
+            return Err(failed(&"a symlink leads outside the package"));
         } else if entry.file_type().is_some_and(|kind| kind.is_file()) {
             files.push(path::from_native(entry.path().strip_prefix(&top).unwrap_or(entry.path())));
         }

@@ -42,7 +42,7 @@ pub struct Remote<'a> {
 
 impl Library {
     pub(super) fn remote(&self, registry: &Registry) -> Remote<'_> {
-        let cache = self.home.data.join("rolebox/cache").join(&registry.name);
+        let cache = self.cache_of(&registry.name);
         Remote { library: self, registry: registry.clone(), cache, has_fetched: Cell::new(false) }
     }
 }

@@ -17,7 +17,7 @@ pub use agents::{Agent, Brief, Setting, agent, brief, named_file, near_file};
 pub use families::{Family, Member, ROLE_FILES, family, id_fault, member, role_of, slug};
 pub use functions::{Origin, body_lender, function_files, function_set};
 pub use references::{Scope, files_below, title};
-pub use root::{config, role_ids, roles_folder, root, visible};
+pub use root::{CONFIG_FILES, ROLES_FOLDERS, config, role_ids, roles_folder, root, visible};
 pub use routing::{Routing, collaboration};
 pub use skills::{ListedSkill, Skill, skill_files};
 

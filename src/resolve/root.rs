@@ -9,6 +9,10 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::model::config::Config;
 use crate::source::{Entry, path};
 
+/// The first that exists holds the roles.
+pub const ROLES_FOLDERS: [&str; 2] = ["rolebox", "roles"];
+pub const CONFIG_FILES: [&str; 2] = ["rolebox.yaml", "rolebox.yml"];
+
 /// The root as a place to start from. What the user wrote in their own folder is not confined.
 pub fn root(db: &dyn Db) -> Place {
     Place::root(if db.world().location.is_user_folder() { Fence::Open } else { Fence::Root })
@@ -17,7 +21,7 @@ pub fn root(db: &dyn Db) -> Place {
 #[salsa::tracked]
 pub fn config(db: &dyn Db) -> Traced<Config> {
     Reader::trace(db, |r| {
-        let file = ["rolebox.yaml", "rolebox.yml"].into_iter().find_map(|name| r.probe(&root(db), name));
+        let file = CONFIG_FILES.into_iter().find_map(|name| r.probe(&root(db), name));
         let input = file.map(|file| r.input(&file.real, Aspect::Text));
         input.and_then(|input| decode(r, input, Config::parse)).unwrap_or_default()
     })
@@ -52,9 +56,7 @@ pub fn visible<'db>(r: &mut Reader<'db>, folder: &Place) -> Vec<&'db (String, En
 
 #[salsa::tracked]
 pub fn roles_folder(db: &dyn Db) -> Traced<Option<Place>> {
-    Reader::trace(db, |r| {
-        ["rolebox", "roles"].into_iter().find_map(|name| r.probe(&root(db), name).filter(|it| it.is_folder))
-    })
+    Reader::trace(db, |r| ROLES_FOLDERS.into_iter().find_map(|name| r.probe(&root(db), name).filter(|it| it.is_folder)))
 }
 
 /// The folders that may be roles. Whether one has a `role.yaml` is for its own query to find out.

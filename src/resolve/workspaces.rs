@@ -10,9 +10,8 @@ use super::parse::parse_skill;
 use super::root::{folder_ids, root, visible};
 use crate::db::{Aspect, Db, Place, Reader, Traced};
 use crate::diagnostic::{Code, Diagnostic, File, quoted};
-use crate::model::workspace::{
-    Cut, Day, EARLIER_DAYS, MEMORY, MEMORY_CAP, SUMMARY, SUMMARY_MARK, current_summary, is_blank_memory, note_day,
-};
+use crate::model::summary;
+use crate::model::workspace::{Cut, Day, EARLIER_DAYS, MEMORY, MEMORY_CAP, SUMMARY, is_blank_memory, note_day};
 use crate::source::text::Header;
 use crate::source::{Entry, path};
 
@@ -143,9 +142,9 @@ impl Workspace {
 
     fn add(&mut self, r: &mut Reader, place: Place, kind: Kind) {
         let Some(file) = r.text(&place) else { return };
-        let is_summary = place.name().eq_ignore_ascii_case(SUMMARY) && file.text.contains(SUMMARY_MARK);
+        let is_summary = place.name().eq_ignore_ascii_case(SUMMARY);
         let memory = self.pieces.iter().find(|piece| piece.kind == Kind::Memory).map_or("", |piece| &piece.text);
-        let current = is_summary.then(|| current_summary(&file.text, memory));
+        let current = is_summary.then(|| summary::current(&file.text, memory)).flatten();
         let (text, is_memory) =
             (current.as_deref().unwrap_or(&file.text).trim(), matches!(kind, Kind::Memory | Kind::Note));
         if text.is_empty() || (is_memory && is_blank_memory(text)) {

@@ -5,6 +5,7 @@ pub mod condition;
 pub mod env;
 pub mod fields;
 pub mod front_matter;
+pub mod memory_block;
 pub mod message;
 mod pasted;
 pub mod shell;

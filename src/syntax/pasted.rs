@@ -1,11 +1,32 @@
 //! What text pasted from a web page or a chat brings into YAML, and YAML's own errors would not name.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic, File};
 
+/// The likely cause of a syntax error at byte `at`. YAML often notices only on the next line of the same map.
+pub fn cause(file: &Arc<File>, at: usize) -> Option<Diagnostic> {
+    let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let start = file.text.get(..at)?.rfind('\n').map_or(0, |end| end + 1);
+    let above = file.text[..start].lines().next_back().filter(|above| indent(above) <= indent(&file.text[start..]));
+    above.and_then(|_| fault_in_line(file, start - 1)).or_else(|| fault_in_line(file, at))
+}
+
+/// The error for unquoted text that parses, but was meant as a key or a list's item. Indented with such spaces, a
+/// denial would silently stand outside `permission`.
+pub fn misread(file: &Arc<File>, text: &str, span: &Range<usize>) -> Option<Diagnostic> {
+    let (first, _) = text.split_once(is_odd_space)?;
+    let (before, after) = (file.text.get(..span.start)?.trim_end_matches(' '), file.text.get(span.end..)?);
+    let is_markup = match first {
+        "" => after.starts_with(':') || text.trim_start_matches(is_odd_space).starts_with("- "),
+        _ => first == "-" || (first.ends_with(':') && !first.contains(' ')),
+    };
+    (is_markup && (before.is_empty() || before.ends_with('\n'))).then(|| fault_in_line(file, span.start))?
+}
+
 /// The error for the line that holds byte `at` of the file, if it has a fence or a lookalike of YAML's punctuation.
-pub fn fault_in_line(file: &Arc<File>, at: usize) -> Option<Diagnostic> {
+fn fault_in_line(file: &Arc<File>, at: usize) -> Option<Diagnostic> {
     let at = file.text.floor_char_boundary(at);
     let start = file.text[..at].rfind('\n').map_or(0, |end| end + 1);
     let line = file.text[start..].lines().next()?;
@@ -29,13 +50,7 @@ pub fn fault_in_line(file: &Arc<File>, at: usize) -> Option<Diagnostic> {
     Some(error(message, line.len() - rest.len(), odd.len_utf8()).help(format!("type a plain {meant} in its place")))
 }
 
-/// The same for the first such line in a range of the file.
-pub fn first_fault(file: &Arc<File>, from: usize, to: usize) -> Option<Diagnostic> {
-    let breaks = file.text.get(from..to)?.match_indices('\n').map(|(at, _)| from + at + 1);
-    [from].into_iter().chain(breaks).find_map(|at| fault_in_line(file, at))
-}
-
 /// A no-break, ideographic or zero-width space.
-pub fn is_odd_space(c: char) -> bool {
+fn is_odd_space(c: char) -> bool {
     !c.is_ascii() && (c.is_whitespace() || c == '\u{200b}')
 }

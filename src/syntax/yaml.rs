@@ -80,6 +80,17 @@ pub fn to_string(value: &impl Serialize) -> String {
     serde_yaml::to_string(value).unwrap_or_default()
 }
 
+/// Every comment, each on a line of its own.
+pub fn comments(yaml: &str) -> String {
+    let events =
+        Parser::new_from_str_with_options(yaml, granit_parser::options! { emit_comments: true }).map_while(Result::ok);
+    events
+        .filter_map(
+            |(event, _)| if let Event::Comment { value, .. } = event { Some(format!("#{value}\n")) } else { None },
+        )
+        .collect()
+}
+
 /// Parses a whole file.
 pub fn parse_file(file: &Arc<File>) -> Result<Node, Diagnostic> {
     parse(file, &file.text, 0)
@@ -102,10 +113,7 @@ fn scan_error(file: &Arc<File>, offset: usize, error: &ScanError) -> Diagnostic 
     if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
         return too_deep().at(&file.at(at..at + 1));
     }
-    // YAML often notices only on the line after the cause.
-    let line_before =
-        file.text.get(offset..at).and_then(|text| text.rmatch_indices('\n').nth(1)).map_or(0, |(at, _)| at + 1);
-    if let Some(problem) = pasted::first_fault(file, offset + line_before, at) {
+    if let Some(problem) = pasted::cause(file, at) {
         return problem;
     }
     let message = error.info();
@@ -153,27 +161,7 @@ impl Builder<'_> {
                 self.size += value.len() + 2;
                 let plain = matches!(style, ScalarStyle::Plain { .. })
                     && !tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
-                // Indented with such spaces, a denial would silently stand outside `permission`.
-                let is_odd = plain
-                    && !value.is_ascii()
-                    && value.trim_start_matches(|c: char| c.is_ascii_graphic()).starts_with(pasted::is_odd_space);
-                let starts_line = || {
-                    self.file
-                        .text
-                        .get(..span.start)
-                        .is_some_and(|before| before.trim_end_matches(' ').ends_with('\n') || before.is_empty())
-                };
-                let is_markup = || {
-                    value.starts_with(pasted::is_odd_space)
-                        || value
-                            .split(pasted::is_odd_space)
-                            .next()
-                            .is_some_and(|word| word == "-" || word.ends_with(':'))
-                };
-                if let Some(problem) = (is_odd && starts_line() && is_markup())
-                    .then(|| pasted::fault_in_line(self.file, span.start))
-                    .flatten()
-                {
+                if let Some(problem) = plain.then(|| pasted::misread(self.file, &value, &span)).flatten() {
                     return Err(problem);
                 }
                 let value = match &*value {

@@ -66,6 +66,7 @@ fn it_follows_the_ways_that_people_change_a_root() {
         ("echo mine > out/prompts/a.md", "output-conflict", ""),
         ("mv out old-out", "out/prompts/a.md", "Three"),
         ("echo 'targets: claude' >> rolebox.yaml", ".claude/skills/x/SKILL.md", "Three"),
+        ("rm .claude/rolebox-manifest.json", ".claude/rolebox-manifest.json", "agents/a.md"),
         ("echo Knead. >> skills/x.md", ".claude/skills/x/SKILL.md", "Knead."),
     ];
     for (change, reported, text) in steps {
@@ -77,6 +78,22 @@ fn it_follows_the_ways_that_people_change_a_root() {
     }
     wait_for("the last build", || {
         (sandbox.json(&["build", "--check", "--allow-path", "../shelf"])["drift"] == json!([])).then_some(())
+    });
+}
+
+#[test]
+fn a_failing_build_does_not_set_off_the_next() {
+    let sandbox = Sandbox::new();
+    sandbox.write("roles/a/role.yaml", role(""));
+    sandbox.write("roles/b/role.yaml", role("skills: absent"));
+    let watcher = Watcher::start(sandbox.command(BINARY).args(["build", "--target", "claude"]));
+    watcher.report_with("missing-skill");
+    // Each build makes and removes its staging folder there.
+    let changed = || sandbox.root.join(".claude").metadata().and_then(|it| it.modified()).ok();
+    wait_for("quiet", || {
+        let before = changed()?;
+        std::thread::sleep(std::time::Duration::from_millis(400));
+        (changed()? == before).then_some(())
     });
 }
 

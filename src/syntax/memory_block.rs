@@ -6,9 +6,6 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Entry;
-use crate::model::workspace::heading;
-
 pub const START: &str = "<!-- nahida-memory-generated:start -->";
 pub const END: &str = "<!-- nahida-memory-generated:end -->";
 
@@ -53,15 +50,15 @@ fn section_of(kind: &str) -> usize {
     SECTIONS.iter().position(|(_, kinds)| kinds.iter().any(|known| known.eq_ignore_ascii_case(kind))).unwrap_or(NOTES)
 }
 
-/// What goes between the markers, for entries that are given newest first.
-pub fn render(entries: &[Entry]) -> String {
+/// What goes between the markers, for entries that are given newest first, each as its id, kind, title and content.
+pub fn render<'a>(entries: impl Iterator<Item = [&'a str; 4]>) -> String {
     let mut sections = SECTIONS.map(|_| String::new());
-    for entry in entries {
-        let section = section_of(&entry.kind);
-        sections[section] += &bullet(&entry.id, &entry.title, &entry.content);
-        if entry.kind != SECTIONS[section].1[0] {
+    for [id, kind, title, content] in entries {
+        let section = section_of(kind);
+        sections[section] += &bullet(id, title, content);
+        if kind != SECTIONS[section].1[0] {
             let word = |text| escape(text, |c, _| c.is_whitespace() || ":>".contains(c));
-            sections[section] += &format!("{KIND_NOTE}{}: {} -->\n", word(&entry.id), word(&entry.kind));
+            sections[section] += &format!("{KIND_NOTE}{}: {} -->\n", word(id), word(kind));
         }
     }
     let filled = SECTIONS.iter().zip(sections).filter(|(_, bullets)| !bullets.is_empty());
@@ -167,4 +164,10 @@ fn parse_bullet(line: &str, kind: &str) -> Bullet {
         title: unescape(title.trim()),
         content: unescape(content.trim()),
     }
+}
+
+/// The title of a Markdown heading.
+pub fn heading(line: &str) -> Option<&str> {
+    let title = line.trim_start_matches('#');
+    (title.len() < line.len() && title.chars().next().is_none_or(char::is_whitespace)).then(|| title.trim())
 }
