@@ -31,7 +31,7 @@ pub struct Options {
     pub no_cache: bool,
     /// Takes warnings for errors.
     pub strict: bool,
-    /// Keeps the name of each query that runs, for [`Project::queries_run`].
+    /// Keeps the name of each query that runs, for [`crate::Project::queries_run`].
     pub log_queries: bool,
 }
 
