@@ -14,9 +14,11 @@ impl Project {
     /// Checks the whole root, and returns how many prompts it gives.
     pub fn check(&self) -> Result<Outcome<usize>> {
         let (units, mut diagnostics) = self.units(|| Day::Of(self.options.today()));
-        diagnostics.extend(self.export_diagnostics(&units));
+        let runner = self.runner(!self.config.targets.is_empty());
+        diagnostics.extend(self.export_diagnostics(&runner, &units));
         let jobs: Vec<_> = units.into_iter().map(Check).collect();
-        let done = self.run("check", &jobs, None);
+        let done = runner.run("check", &jobs, None);
+        runner.save_during(|| ());
         let prompts = done.iter().map(|done| done.summary.0.len()).sum();
         diagnostics.extend(done.iter().flat_map(Done::diagnostics));
         if prompts == 0 && !has_errors(&diagnostics) {

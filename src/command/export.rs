@@ -10,7 +10,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::model::config::Client;
 use crate::model::role::Mode;
 use crate::output::private;
-use crate::project::{Done, Job, Product, Project};
+use crate::project::{Done, Job, Product, Project, Runner};
 use crate::render;
 use crate::resolve::{self, ListedSkill};
 use crate::source::path;
@@ -140,10 +140,9 @@ impl Project {
     }
 
     /// What exporting to the root's `targets` would report.
-    pub(crate) fn export_diagnostics(&self, units: &[Unit]) -> Vec<Diagnostic> {
+    pub(crate) fn export_diagnostics(&self, runner: &Runner, units: &[Unit]) -> Vec<Diagnostic> {
         let clients = self.clients(&[], false);
         let roles = Survey::of(units, &clients);
-        let runner = self.runner(true);
         let surveys = runner.run("survey", &roles, None);
         let surveyed: Vec<_> = roles.iter().zip(&surveys).map(|(job, done)| (&job.0, &done.summary)).collect();
         let mut diagnostics: Vec<_> = surveys.iter().flat_map(Done::diagnostics).collect();
@@ -152,11 +151,14 @@ impl Project {
                 runner.run(&format!("check {}", client.name()), &jobs, None).iter().flat_map(Done::diagnostics),
             );
         }
-        runner.save_during(|| diagnostics)
+        diagnostics
     }
 
     /// Each client's jobs.
     pub(crate) fn export_jobs(&self, clients: &[Client], surveyed: &[(&Unit, &Surveyed)]) -> Vec<Vec<Export>> {
+        if clients.is_empty() {
+            return Vec::new();
+        }
         let is_user_folder = self.world.location.is_user_folder();
         let taken = Reader::trace(&self.db, |r| {
             let skills =

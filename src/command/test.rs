@@ -39,10 +39,7 @@ impl Project {
         let scenarios = Reader::trace(&self.db, |r| {
             let folder =
                 r.probe(&resolve::root(r.db), &path::join(&folder.shown, "scenarios")).filter(|it| it.is_folder)?;
-            let is_yaml = |name: &str| {
-                name.rsplit_once('.')
-                    .is_some_and(|(_, it)| ["yaml", "yml", "json"].contains(&&*it.to_ascii_lowercase()))
-            };
+            let is_yaml = |name: &str| path::has_extension(name, &["yaml", "yml", "json"]);
             let job = |file: Place| {
                 let name = path::below(&file.shown, &folder.shown).unwrap_or(file.name()).to_owned();
                 Snapshot::Scenario(file, name)

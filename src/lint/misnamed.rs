@@ -3,6 +3,7 @@
 use super::quietly;
 use crate::db::{Place, Reader};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::model::config::DEFAULT_GOLDEN;
 use crate::render::template_names;
 use crate::resolve::{self, Family, Id, ROLE_FILES};
 use crate::source::{Entry, path};
@@ -35,7 +36,7 @@ pub fn root(r: &mut Reader) {
     if let Some(roles) = r.consult(resolve::roles_folder(r.db)) {
         loose_roles(r, roles);
     }
-    let golden = r.consult(resolve::config(r.db)).golden.as_ref().map_or("golden", |name| name);
+    let golden = r.consult(resolve::config(r.db)).golden.as_ref().map_or(DEFAULT_GOLDEN, |name| name);
     for (folder, known) in [("templates", template_names().collect()), (golden, vec!["scenarios"])] {
         if let Some(folder) = r.locate(&resolve::root(r.db), folder).ok().filter(|it| it.is_folder) {
             near_names(r, &folder, &known, &[]);
@@ -63,7 +64,7 @@ fn near_names(r: &mut Reader, folder: &Place, known: &[&str], used: &[&Place]) {
 fn lacks_role_file(r: &mut Reader, folder: &Place) {
     let entries = resolve::visible(r, folder);
     let names = || entries.iter().map(|(name, _)| name);
-    if !names().any(|name| ROLE_FILES.iter().any(|known| known.eq_ignore_ascii_case(name)))
+    if !names().any(|name| resolve::is_role_file(name))
         && let Some(name) =
             names().find(|name| name.to_lowercase().starts_with("role.") || looks_like_role(r, folder, name))
     {
@@ -93,8 +94,7 @@ fn loose_roles(r: &mut Reader, folder: &Place) {
 }
 
 fn looks_like_role(r: &mut Reader, folder: &Place, name: &str) -> bool {
-    let is_yaml =
-        name.rsplit_once('.').is_some_and(|(_, it)| ["yaml", "yml"].contains(&it.to_ascii_lowercase().as_str()));
+    let is_yaml = path::has_extension(name, &["yaml", "yml"]);
     let file = is_yaml.then(|| r.locate(folder, name).ok()).flatten().filter(|it| !it.is_folder);
     file.and_then(|file| quietly(r, &file))
         .is_some_and(|file| file.text.contains("prompt:") || file.text.contains("prompt_file:"))

@@ -35,9 +35,9 @@ pub fn check(r: &mut Reader, family: &Family) -> Used {
     if let Some(role) = homes().next() {
         let defined: BTreeSet<&str> =
             family.0.values().flat_map(|member| &member.layers).map(|layer| layer.base.real.as_str()).collect();
-        let is_role_file = |name: &str| resolve::ROLE_FILES.iter().any(|known| known.eq_ignore_ascii_case(name));
-        let (found, _) =
-            r.apart(|r| r.subfolder(role, "subagents").map(|folder| resolve::files_below(r, &folder, &is_role_file)));
+        let (found, _) = r.apart(|r| {
+            r.subfolder(role, "subagents").map(|folder| resolve::files_below(r, &folder, &resolve::is_role_file))
+        });
         // A folder in the right place that is no member already has its own error.
         let is_in_place = |file: &Place| {
             path::name(path::parent(path::parent(&file.shown))) == "subagents"

@@ -25,6 +25,8 @@ pub const KEYS: [&str; 14] = [
     "evidence",
 ];
 
+pub const DEFAULT_GOLDEN: &str = "golden";
+
 /// A program that agents can be exported to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum)]
 pub enum Client {

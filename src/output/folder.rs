@@ -166,7 +166,8 @@ impl Folder {
         }
     }
 
-    /// The marked files at any depth below a folder, other than those that are `wanted`. At the top, only the folders in `tops` are entered.
+    /// The marked files at any depth below a folder, other than those that are `wanted`. At the top, only the folders
+    /// in `tops` are entered.
     pub(super) fn marked_below(
         &self,
         folder: &str,
@@ -204,7 +205,7 @@ impl Folder {
         }
         let Ok(Found::File(found)) = self.look(&record.path) else { return false };
         record.stamp = found.stamp;
-        record.is_held_by(&found)
+        record.is_held_by(&found, None)
     }
 
     /// Compares an artifact with the file in its place, and stages it if they differ.
@@ -214,7 +215,7 @@ impl Folder {
         let is_listed_below =
             || self.manifest.entries().any(|(listed, _)| listed != path && path::below(listed, &path).is_some());
         let (drift, old) = match (self.look(&path)?, self.manifest.digest(&path)) {
-            (Found::File(old), _) if record.is_held_by(&old) => {
+            (Found::File(old), _) if record.is_held_by(&old, Some(&bytes)) => {
                 return Ok((Record { stamp: old.stamp, ..record }, None));
             }
             (Found::Nothing, _) => (Drift::Missing, Vec::new()),

@@ -48,9 +48,11 @@ pub struct Record {
 }
 
 impl Record {
-    /// Some file systems call every file executable, so only a missing bit counts.
-    fn is_held_by(&self, file: &Contents) -> bool {
-        manifest::is_same(&file.bytes, &self.digest) && (file.executable || !self.executable)
+    /// The artifact's own `bytes`, if they are at hand, save hashing the file.
+    fn is_held_by(&self, file: &Contents, bytes: Option<&[u8]>) -> bool {
+        // Some file systems call every file executable, so only a missing bit counts.
+        let has_mode = file.executable || !self.executable;
+        has_mode && (bytes == Some(&file.bytes) || manifest::is_same(&file.bytes, &self.digest))
     }
 }
 

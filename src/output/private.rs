@@ -63,9 +63,13 @@ pub fn prepare(root: &Path, name: &str) -> Result<PathBuf, Diagnostic> {
     Ok(place)
 }
 
-/// Waits until no other process holds the named lock. It is released when the file is dropped or the process ends.
+/// Takes the named lock in `.rolebox/`.
 pub fn lock(root: &Path, name: &str) -> Result<File, Diagnostic> {
-    let path = prepare(root, name)?;
-    let file = File::options().write(true).create(true).truncate(false).open(&path);
-    file.and_then(|file| file.lock().map(|()| file)).map_err(|error| Diagnostic::io("lock", &path, error))
+    lock_at(&prepare(root, name)?)
+}
+
+/// Waits until no other process holds the lock. It is released when the file is dropped or the process ends.
+pub fn lock_at(path: &Path) -> Result<File, Diagnostic> {
+    let file = File::options().write(true).create(true).truncate(false).open(path);
+    file.and_then(|file| file.lock().map(|()| file)).map_err(|error| Diagnostic::io("lock", path, error))
 }

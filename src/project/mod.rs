@@ -26,7 +26,7 @@ pub use discover::{Home, nearest_root};
 pub use job::{Done, Job, Product};
 pub use options::{Options, find_root};
 pub use places::MANIFEST;
-pub use run::CACHE;
+pub use run::{CACHE, Runner};
 pub use subject::all_agent_ids;
 
 /// A value, with the diagnostics that came up on the way to it.

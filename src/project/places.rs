@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Project;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::config::Client;
+use crate::model::config::{Client, DEFAULT_GOLDEN};
 use crate::output::private::{self, from_root, real_path};
 use crate::output::{Folder, Mode, Ownership};
 use crate::source::path;
@@ -52,7 +52,7 @@ impl Project {
     }
 
     pub(crate) fn golden_folder(&self) -> Result<String, Diagnostic> {
-        self.setting_folder(&self.config.golden, "golden")
+        self.setting_folder(&self.config.golden, DEFAULT_GOLDEN)
     }
 
     /// The real place, from the root, of a folder that a setting names.

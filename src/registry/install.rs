@@ -16,6 +16,11 @@ use crate::output::private::{from_root, real_path};
 use crate::project::Project;
 use crate::{resolve, source::path};
 
+// What the staging folder holds.
+const CHANGE: &str = "change.json";
+const NEW_ROLE: &str = "new role";
+const REPLACED: &str = "replaced";
+
 #[derive(Debug, Serialize, Deserialize)]
 struct Change {
     /// Its files are in the staging folder.
@@ -31,8 +36,7 @@ impl Library {
     }
 
     pub(super) fn recover(&self) -> Result<()> {
-        if let Some(change) =
-            fs::read(self.staging("change.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        if let Some(change) = fs::read(self.staging(CHANGE)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok())
         {
             self.make(&change)?;
         }
@@ -76,7 +80,7 @@ impl Library {
     /// `root`.
     fn stage(&self, remote: &Remote, id: &str, version: &str, root: &Path) -> Result<Installed> {
         let (offer, tree) = remote.release(id, version)?;
-        let (folder, label) = (self.staging("new role"), format!("{}:{id}@{version}", offer.registry));
+        let (folder, label) = (self.staging(NEW_ROLE), format!("{}:{id}@{version}", offer.registry));
         let checked = (|| {
             package::unpack(&tree, &folder)?;
             let integrity = package::integrity(&folder)?;
@@ -168,7 +172,7 @@ impl Library {
         // The project may be on another file system, so the folder is copied beside its place and then renamed.
         let beside = folder.with_file_name(format!(".{id}.rolebox-tmp"));
         let _ = fs::remove_dir_all(&beside);
-        package::unpack(&crate::source::Disk::new(self.staging("new role")), &beside)?;
+        package::unpack(&crate::source::Disk::new(self.staging(NEW_ROLE)), &beside)?;
         rename(&beside, &folder)?;
         self.recover().map(|()| from_root(project.root(), &folder))
     }
@@ -183,12 +187,12 @@ impl Library {
             (old, stays)
         };
         let change = Change { remove: old.into_iter().map(with_edits).collect(), add };
-        durable::write(&self.staging("change.json"), &serde_json::to_vec(&change).unwrap_or_default())?;
+        durable::write(&self.staging(CHANGE), &serde_json::to_vec(&change).unwrap_or_default())?;
         if let Err(error) = self.make(&change) {
             // A failure, unlike a kill, is undone if the lock file has not changed yet.
             if let Some(new) = change.add.filter(|new| self.installed().is_ok_and(|all| !all.contains(new))) {
                 let _ = fs::remove_dir_all(self.folder_of(&new))
-                    .and_then(|()| fs::rename(self.staging("replaced"), self.folder_of(&new)));
+                    .and_then(|()| fs::rename(self.staging(REPLACED), self.folder_of(&new)));
             }
             let _ = fs::remove_dir_all(self.staging(""));
             return Err(error);
@@ -199,16 +203,16 @@ impl Library {
             .map(|(old, _)| format!("removed {old}"))
             .chain(change.add.iter().map(|new| format!("installed {new}")));
         done.for_each(|line| files::log(&self.config_file("logs/rolebox.log"), &line));
-        fs::remove_file(self.staging("change.json"))
-            .map_err(|error| Diagnostic::io("remove", &self.staging("change.json"), error))?;
+        fs::remove_file(self.staging(CHANGE))
+            .map_err(|error| Diagnostic::io("remove", &self.staging(CHANGE), error))?;
         self.recover()
     }
 
     fn make(&self, change: &Change) -> Result<()> {
         let new_folder = change.add.as_ref().map(|new| self.folder_of(new));
-        if let Some(folder) = new_folder.as_ref().filter(|_| self.staging("new role").exists()) {
-            folder.exists().then(|| rename(folder, &self.staging("replaced"))).transpose()?;
-            rename(&self.staging("new role"), folder)?;
+        if let Some(folder) = new_folder.as_ref().filter(|_| self.staging(NEW_ROLE).exists()) {
+            folder.exists().then(|| rename(folder, &self.staging(REPLACED))).transpose()?;
+            rename(&self.staging(NEW_ROLE), folder)?;
         }
         let mut lock = self.lock_file()?;
         lock.roles.retain(|it| change.add.as_ref() != Some(it) && !change.remove.iter().any(|(old, _)| old == it));

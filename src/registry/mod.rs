@@ -16,6 +16,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::output::private;
 use crate::project::{Home, Options};
 pub use files::{Installed, Registry};
 use files::{Lock, Settings};
@@ -57,11 +58,9 @@ impl Library {
             .home
             .clone()
             .ok_or_else(|| Diagnostic::new(Code::Io, "there is no home folder").help("set HOME"))?;
-        let path = home.data.join("rolebox/library.lock");
-        let lock = fs::create_dir_all(home.data.join("rolebox"))
-            .and_then(|()| File::create(&path))
-            .and_then(|file| file.lock().map(|()| file));
-        let _lock = lock.map_err(|error| Diagnostic::io("lock", &path, error))?;
+        let folder = home.data.join("rolebox");
+        fs::create_dir_all(&folder).map_err(|error| Diagnostic::io("create", &folder, error))?;
+        let _lock = private::lock_at(&folder.join("library.lock"))?;
         let library = Library { home, options, progress, diagnostics: RefCell::default(), _lock };
         library.recover()?;
         Ok(library)
@@ -97,8 +96,7 @@ impl Library {
     /// Adds a registry, once it has been fetched and found to be one.
     pub fn add_registry(&self, url: &str, name: Option<&str>, default: bool) -> Result<Registry> {
         let local = std::path::absolute(url).ok().filter(|path| !url.starts_with('-') && path.is_dir());
-        let url = local
-            .map_or(url.to_owned(), |path| crate::source::path::from_native(&crate::output::private::real_path(&path)));
+        let url = local.map_or(url.to_owned(), |path| crate::source::path::from_native(&private::real_path(&path)));
         let from_url = url
             .trim_end_matches('/')
             .trim_end_matches(".git")

@@ -148,7 +148,7 @@ fn prompt(r: &mut Reader, member: &Member) -> Option<(Arc<str>, String, Option<P
 }
 
 fn is_template(file: &Place) -> bool {
-    file.shown.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("j2"))
+    path::has_extension(&file.shown, &["j2"])
 }
 
 /// The file that a source names, which must exist.

@@ -82,6 +82,10 @@ impl Family {
     }
 }
 
+pub fn is_role_file(name: &str) -> bool {
+    ROLE_FILES.iter().any(|known| known.eq_ignore_ascii_case(name))
+}
+
 /// The id of the role that an agent belongs to.
 pub fn role_of(id: &str) -> &str {
     id.split(SEPARATOR).next().unwrap_or(id)

@@ -14,7 +14,7 @@ mod skills;
 pub mod workspaces;
 
 pub use agents::{Agent, Brief, Setting, agent, brief, named_file, near_file};
-pub use families::{Family, Member, ROLE_FILES, family, id_fault, member, role_of, slug};
+pub use families::{Family, Member, ROLE_FILES, family, id_fault, is_role_file, member, role_of, slug};
 pub use functions::{Origin, body_lender, function_files, function_set};
 pub use references::{Scope, files_below, title};
 pub use root::{CONFIG_FILES, ROLES_FOLDERS, config, role_ids, roles_folder, root, visible};

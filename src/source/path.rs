@@ -44,6 +44,11 @@ pub fn markdown_stem(name: &str) -> Option<&str> {
     extension.eq_ignore_ascii_case("md").then_some(stem)
 }
 
+/// Whether `name` ends in a dot and one of these, in any letter case.
+pub fn has_extension(name: &str, extensions: &[&str]) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, found)| extensions.iter().any(|it| it.eq_ignore_ascii_case(found)))
+}
+
 pub fn from_native(path: &Path) -> String {
     let text = path.to_string_lossy();
     if cfg!(windows) { text.trim_start_matches(r"\\?\").replace('\\', "/") } else { text.into_owned() }

@@ -54,10 +54,11 @@ impl Header {
             line.split_once(':')
                 .is_some_and(|(key, _)| key.bytes().all(|byte| byte.is_ascii_lowercase() || b"_-".contains(&byte)))
         };
-        let mut end = start;
+        let (mut end, mut has_description) = (start, false);
         for line in text[start..].split_inclusive('\n') {
             end += line.len();
-            if line.trim_end() == "---" && text[start..end].lines().any(|line| line.starts_with("description:")) {
+            has_description |= line.starts_with("description:");
+            if line.trim_end() == "---" && has_description {
                 return Header::Unopened(start..end);
             } else if !is_key(line) && !line.starts_with([' ', '-']) {
                 break;
